@@ -1,0 +1,1 @@
+"""Run a mixed team of coding agents in fixed terminal panes. The API is `cockpit.client`."""

@@ -1,0 +1,31 @@
+"""One adapter for each agent. No other package knows an agent's name."""
+
+from functools import cache
+from importlib import import_module
+
+from cockpit.agents.base import Agent
+
+# Written like the entry points of the group `cockpit.agents`, by which others add theirs.
+_BUILT_IN = {
+    "claude": "cockpit.agents.claude:ClaudeCode",
+    "aider": "cockpit.agents.aider:Aider",
+    "repl": "cockpit.agents.repl:Repl",
+}
+
+
+@cache
+def _installed() -> dict[str, str]:
+    from importlib.metadata import entry_points  # slow, and the built-in ones do without it
+
+    return {point.name: point.value for point in entry_points(group="cockpit.agents")}
+
+
+def agent_names() -> list[str]:
+    return [*_BUILT_IN | _installed()]
+
+
+def agent_class(name: str) -> type[Agent]:
+    """Raises `KeyError` for an unknown name."""
+    module, _, attribute = (_BUILT_IN.get(name) or _installed()[name]).partition(":")
+    adapter: type[Agent] = getattr(import_module(module), attribute)
+    return adapter

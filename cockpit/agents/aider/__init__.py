@@ -1,0 +1,5 @@
+"""aider."""
+
+from cockpit.agents.aider.adapter import Aider
+
+__all__ = ["Aider"]

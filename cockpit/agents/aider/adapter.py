@@ -1,0 +1,199 @@
+"""Starts aider, answers its questions about the pane's own files, and reports its turns."""
+
+import json
+import os
+import re
+import time
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from cockpit.agents import envelope
+from cockpit.agents.aider import screen
+from cockpit.agents.aider.turn import History, Turn
+from cockpit.agents.base import Agent, Launch, Seat
+from cockpit.agents.refusals import refusal
+from cockpit.agents.signals import (
+    BUSY,
+    DRAFT,
+    IDLE,
+    STARTING,
+    UNRECOGNISED,
+    Condition,
+    Ending,
+    Failed,
+    Finished,
+    Interrupted,
+    Signal,
+    blocked,
+)
+from cockpit.core.paths import write_private
+from cockpit.core.records import Json
+from cockpit.pane.view import Keystrokes, View
+
+_QUIET_FLAGS = """
+    --no-auto-commits --no-dirty-commits --no-gitignore --no-analytics --no-check-update
+    --no-show-release-notes --no-show-model-warnings --no-detect-urls --no-suggest-shell-commands
+    --fancy-input
+""".split()  # noqa: SIM905
+_SECOND_CTRL_C_SECONDS = 2.1
+_GAVE_UP = re.compile(
+    r"Only \d+ reflections allowed|has hit a token limit|Unable to (write|create)"
+)
+_ERROR_LINK = "Open URL for more info?"
+
+
+class Aider(Agent):
+    program = "aider"
+
+    def __init__(self, seat: Seat, memory: Json) -> None:
+        super().__init__(seat, memory)
+        self._history = History()
+        self._chat = seat.files / "chat.md"
+        self._answered_at = -1
+
+    async def launch(self) -> Launch:
+        self.memory["started"] = False
+        argv = [*self.command, *_QUIET_FLAGS, "--chat-history-file", str(self._chat)]
+        for flag in ("--input-history-file", "--llm-history-file", "--analytics-log"):
+            argv += [flag, str(self.log.path)]
+        # Resume up to the last turn that ended well: what follows would be sent again.
+        self._cut_chat(self.memory.get("chat", 0))
+        argv.append(
+            "--restore-chat-history" if self.memory["chat"] else "--no-restore-chat-history"
+        )
+        env = {"LITELLM_LOCAL_MODEL_COST_MAP": "True"}
+        return Launch([*argv, *self._routing(), *self.seat.plan.args], env)
+
+    async def signals(self, view: View) -> AsyncIterator[Signal]:
+        history, start = self._history, self.log.offset
+        turn_before_view = history.turn
+        for line in self.log.lines():
+            turn = history.turn
+            history.read(line, start)
+            start = self.log.offset
+            if history.turn and history.turn is not turn:
+                if turn:
+                    self.memory["offset"] = history.turn.offset
+                    yield self._ending(turn, self._notes(turn, history.turn))
+                self.seat.wake(0)
+                yield envelope.receipt(history.turn.prompt)
+        # A view that is older than the receipt may still show the prompt from before the turn.
+        if (turn := history.turn) and turn is turn_before_view and screen.waits_for_input(view):
+            question = screen.question(view)
+            if not question or (not turn.answered and question.text == _ERROR_LINK):
+                history.turn = None
+                self.checkpoint()
+                ending = self._ending(turn, self._notes(turn, None))
+                if isinstance(ending, Finished):
+                    self.memory["chat"] = self._chat.stat().st_size
+                yield ending
+
+    async def condition(self, view: View) -> Condition:
+        if not screen.waits_for_input(view):
+            return BUSY if self.memory.get("started") else STARTING
+        if question := screen.question(view):
+            return await self._meet(question, view)
+        if self._history.turn:
+            return BUSY
+        if screen.prompt_is_empty(view):
+            self.memory["started"] = True
+            return IDLE
+        if view.keys and screen.shows_prompt(view) and view.cursor_row:
+            return DRAFT
+        return UNRECOGNISED if self.memory.get("started") else STARTING
+
+    async def interrupt(self, view: View) -> bool:
+        if screen.waits_for_input(view) and not screen.question(view):
+            return False
+        # Two in quick succession would end aider.
+        if (early := self.memory.get("ctrl-c", 0) + _SECOND_CTRL_C_SECONDS - time.time()) > 0:
+            self.seat.wake(early)
+            return False
+        pressed = await self.host.press("\x03", None)
+        self.memory["ctrl-c"] = time.time()
+        return pressed
+
+    async def forget(self, task_id: str, view: View) -> None:
+        # aider can drop nothing less than the whole chat. The files stay in it.
+        await self.host.deliver(Keystrokes("/clear"), view)
+        cleared = "All chat history cleared."
+        await self.host.until(
+            lambda v: screen.waits_for_input(v) and cleared in self._chat.read_text()[-99:], 10
+        )
+        self._cut_chat(0)
+
+    async def _meet(self, question: screen.Question, view: View) -> Condition:
+        if not (self.task and self._is_own_file(question.file_rows)):
+            return blocked(f"asks: {question.text} {''.join(question.file_rows)}".strip())
+        if question.reply and view.typed:
+            return blocked(f"asks: {question.text}")
+        # Each answer is added to the log, so until it grows this is still the same question.
+        if not question.reply and self.log.offset != self._answered_at:
+            self._answered_at = -1
+            if await self.host.press("y\r", view):
+                self._answered_at = self.log.offset
+                await self.host.until(lambda later: later.rows != view.rows, 10)
+        return BUSY
+
+    def _is_own_file(self, rows: list[str]) -> bool:
+        folder = Path(self.seat.plan.cwd).resolve()
+        base = next((up for up in (folder, *folder.parents) if (up / ".git").exists()), folder)
+        # Where a row ends, there may have been a space.
+        paths = [(base / gap.join(rows)).resolve() for gap in ("", " ")]
+        return bool(rows) and all(
+            path.is_relative_to(folder) and ".git" not in path.relative_to(folder).parts
+            for path in paths
+        )
+
+    def _ending(self, turn: Turn, notes: str) -> Ending:
+        if "^C again to exit" in notes:
+            return Interrupted()
+        if not turn.answered:
+            error = notes.rpartition("seconds...")[2].strip() or "aider sent nothing to the model"
+            return refusal(error, own_login=not self.seat.route)
+        if _GAVE_UP.search(notes) or not turn.answer:
+            return Failed(notes)
+        return Finished("\n".join(turn.answer))
+
+    def _notes(self, turn: Turn, following: Turn | None) -> str:
+        """What aider itself wrote to the chat after the model's last word in that turn."""
+        with self._chat.open("rb") as file:
+            file.seek(self.memory.get("chat", 0))
+            chat = file.read().decode(errors="replace")
+        if following:
+            chat = chat.rpartition(_as_chat(following.prompt))[0]
+        chat = chat.rpartition(_as_chat(turn.prompt))[2]
+        if answer := "\n".join(turn.answer).strip():
+            chat = chat.rpartition(answer)[2]
+        lines = (line.removeprefix(">").strip() for line in chat.split("\n"))
+        return "\n".join(line for line in lines if line)
+
+    def _cut_chat(self, size: int) -> None:
+        self._chat.touch()
+        self.memory["chat"] = min(size, self._chat.stat().st_size)
+        os.truncate(self._chat, self.memory["chat"])
+
+    def _routing(self) -> list[str]:
+        if not (route := self.seat.route):
+            return []
+        model, base = f"openai/{route.model}", f"{route.url}/v1"
+        # aider lays each .env over its environment, and the one that it is given comes last.
+        variables = dict.fromkeys(("OPENAI_API_BASE", "OPENAI_BASE_URL"), base)
+        variables |= dict.fromkeys(("OPENAI_API_KEY", "AIDER_OPENAI_API_KEY"), route.key)
+        variables |= dict.fromkeys(("NO_PROXY", "no_proxy"), self.seat.env["NO_PROXY"])
+        dotenv = "".join(f"{name}={value}\n" for name, value in variables.items())
+        # With no entry for the model, aider would download a price list to look for one.
+        metadata = json.dumps({model: {"litellm_provider": "openai", "mode": "chat"}})
+        return [
+            *("--model", model, "--weak-model", model, "--editor-model", model),
+            *("--openai-api-base", base),
+            *("--env-file", str(write_private(self.seat.files / "env", dotenv))),
+            *(
+                "--model-metadata-file",
+                str(write_private(self.seat.files / "model.json", metadata)),
+            ),
+        ]
+
+
+def _as_chat(prompt: str) -> str:
+    return "  \n".join(f"#### {line}" for line in prompt.splitlines()).rstrip()

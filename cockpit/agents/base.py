@@ -1,0 +1,132 @@
+"""What every adapter provides, and what it is given."""
+
+import shlex
+import time
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar
+
+from cockpit.agents import envelope
+from cockpit.agents.signals import Condition, Signal
+from cockpit.core.appendlog import AppendLog
+from cockpit.core.bell import ring_command
+from cockpit.core.plan import PanePlan
+from cockpit.core.records import Json, Task
+from cockpit.pane.link import HostLink
+from cockpit.pane.view import Keystrokes, View
+
+_LARGEST_LOG = 1 << 20
+
+
+@dataclass(frozen=True)
+class Route:
+    """The way to a model through the proxy."""
+
+    url: str
+    key: str
+    model: str
+
+
+@dataclass(frozen=True)
+class Seat:
+    """An agent's place in the cockpit."""
+
+    plan: PanePlan
+    route: Route | None
+    """None for an agent on its own login."""
+    env: dict[str, str]
+    files: Path
+    """A private folder, kept until the shift is over."""
+    bell: Path
+    host: HostLink
+    wake: Callable[[float], None]
+    """Asks for another look at the pane in so many seconds."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: list[str]
+    env: dict[str, str] = field(default_factory=dict)
+
+
+class Agent(ABC):
+    """Turns one agent's native signals, and its screen, into cockpit's.
+
+    Whenever the screen changes or the bell rings, the pane's loop takes a view, then calls
+    `signals` and `condition` with it. An adapter may be thrown away at any moment. The next one
+    gets the same `memory`, reads the log on from the last `checkpoint`, and may repeat `Accepted`.
+    """
+
+    program: ClassVar[str | None] = None
+    """What runs when the layout has no `command`."""
+    takes: ClassVar[frozenset[str]] = frozenset({"model"})
+    needs: ClassVar[frozenset[str]] = frozenset()
+    """The layout keys, of those that not every agent has, that it understands and requires."""
+    start_seconds: ClassVar[float] = 45
+    """How long it may be `starting` before it is `unknown`."""
+    reads_transcript: ClassVar[bool] = False
+
+    def __init__(self, seat: Seat, memory: Json) -> None:
+        self.seat = seat
+        self.host = seat.host
+        self.memory = memory
+        """Saved with each signal. It is stored for good, so it holds no text of a task."""
+        self.task: Task | None = None
+        """The task that cockpit is delivering or has delivered, until it ends."""
+        self.log = AppendLog(seat.files / "signals", memory.get("offset", 0))
+        self._since: dict[str, float] = {}
+
+    @abstractmethod
+    async def launch(self) -> Launch:
+        """Write this run's settings. Resume the conversation that `memory` names, if any."""
+
+    @abstractmethod
+    def signals(self, view: View) -> AsyncIterator[Signal]:
+        """What is new, in order. Each `Accepted` is followed by one ending."""
+
+    @abstractmethod
+    async def condition(self, view: View) -> Condition:
+        """`IDLE` only if a task can be typed right now."""
+
+    @abstractmethod
+    async def interrupt(self, view: View) -> bool:
+        """Stop the turn in the agent's own way. False if it must be tried at a later view."""
+
+    def keystrokes(self, task: Task) -> Keystrokes:
+        return Keystrokes(envelope.wrap(task))
+
+    async def clear_leftover(self, task_id: str, view: View) -> bool:
+        """If the draft in `view` is that task's text and nothing else, remove it."""
+        return False
+
+    async def forget(self, task_id: str, view: View) -> None:  # noqa: B027
+        """Keep a task that failed or was cancelled from reaching the model with the next one."""
+
+    @property
+    def command(self) -> list[str]:
+        return self.seat.plan.command or [self.program or ""]
+
+    def checkpoint(self) -> None:
+        """Call between turns: nothing before this point of the log is read again."""
+        self.memory["offset"] = self.log.offset
+
+    def trim_log(self) -> None:
+        self.log.empty_if_over(_LARGEST_LOG)
+        self.checkpoint()
+
+    def hook_command(self) -> str:
+        """A line of sh that adds its standard input to the log, and wakes the supervisor."""
+        log = shlex.quote(str(self.log.path))
+        return f"{{ cat; echo; }} >>{log}; {ring_command(self.seat.bell)}"
+
+    def has_held(self, name: str, true_now: bool, seconds: float) -> bool:
+        """Whether something has been true at every look for `seconds`."""
+        if not true_now:
+            self._since.pop(name, None)
+            return False
+        left = self._since.setdefault(name, time.monotonic()) + seconds - time.monotonic()
+        if left > 0:
+            self.seat.wake(left)
+        return left <= 0

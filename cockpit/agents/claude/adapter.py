@@ -1,0 +1,224 @@
+"""Starts Claude Code with cockpit's hooks, and joins what they and the screen say."""
+
+import json
+import re
+import shlex
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from pathlib import Path
+
+from cockpit.agents import envelope
+from cockpit.agents.base import Agent, Launch, Seat
+from cockpit.agents.claude import screen
+from cockpit.agents.claude.rewind import rewind
+from cockpit.agents.claude.turn import EVENTS, Turn
+from cockpit.agents.signals import (
+    BUSY,
+    DRAFT,
+    IDLE,
+    STARTING,
+    UNRECOGNISED,
+    Accepted,
+    Condition,
+    Signal,
+    blocked,
+)
+from cockpit.core.paths import write_private
+from cockpit.core.records import Json, Task
+from cockpit.core.states import PaneState
+from cockpit.pane.view import Keystrokes, View, squash
+
+_ESCAPE, _CTRL_C, _OPEN_EDITOR = "\x1b", "\x03", "\x07"
+_PASTED = re.compile(r"\[Pastedtext#\d+(\+\d+lines)?\]")
+_AT_REST_SECONDS = 0.5
+_HOOK_SECONDS = 10
+_MODEL_VARIABLES = [
+    "ANTHROPIC_MODEL",
+    "CLAUDE_CODE_SUBAGENT_MODEL",
+    *(f"ANTHROPIC_DEFAULT_{tier}_MODEL" for tier in ("HAIKU", "SONNET", "OPUS", "FABLE")),
+]
+
+
+class ClaudeCode(Agent):
+    program = "claude"
+
+    def __init__(self, seat: Seat, memory: Json) -> None:
+        super().__init__(seat, memory)
+        self._turn = Turn(own_login=not seat.route, background=memory.setdefault("background", []))
+        self._session_file: Path | None = None
+        self._giving_up = False
+        self._handover = seat.files / "prompt"
+
+    async def launch(self) -> Launch:
+        self.memory |= {"started": False, "background": []}
+        hooks = [{"hooks": [{"type": "command", "command": self.hook_command()}]}]
+        routing = self._routing()
+        # Here they outrank the `env` of the user's own settings, which the environment would not.
+        settings = {"disableAllHooks": False, "hooks": dict.fromkeys(EVENTS, hooks), "env": routing}
+        path = write_private(self.seat.files / "settings.json", json.dumps(settings))
+        argv = [*self.command, "--settings", str(path)]
+        if not self._mode_is_chosen():
+            argv += ["--permission-mode", "manual"]
+        if Path(self.memory.get("transcript", "")).is_file():
+            argv += ["--resume", self.memory["session"]]
+        return Launch([*argv, *self.seat.plan.args], routing | {"VISUAL": self._write_editor()})
+
+    def keystrokes(self, task: Task) -> Keystrokes:
+        if "\t" not in task.text:
+            return Keystrokes(envelope.wrap(task), dialogs=screen.DIALOG_HINTS)
+        # A paste would have its tabs turned into spaces. Text from the editor is left alone.
+        write_private(self._handover, envelope.wrap(task))
+        last_line = envelope.closing(task.id)
+        return Keystrokes(_OPEN_EDITOR, raw=True, shows=last_line, dialogs=screen.DIALOG_HINTS)
+
+    async def signals(self, view: View) -> AsyncIterator[Signal]:
+        turn = self._turn
+        read_up_to = self.log.offset
+        for hook in self.log.records():
+            if hook.get("hook_event_name") == "SessionStart":
+                self.memory["started"] = True
+                self.memory["session"] = hook.get("session_id")
+                self.memory["transcript"] = hook.get("transcript_path", "")
+            for signal in turn.read(hook):
+                if not isinstance(signal, Accepted):
+                    # A prompt that ended one turn has yet to begin the next.
+                    began_next = hook["hook_event_name"] == "UserPromptSubmit"
+                    self.memory["offset"] = read_up_to if began_next else self.log.offset
+                yield signal
+            read_up_to = self.log.offset
+        if self._turn_is_over(view):
+            self._giving_up = False
+            self.checkpoint()
+            yield turn.close()
+
+    async def condition(self, view: View) -> Condition:
+        box = screen.input_box(view)
+        started = self.memory.get("started")
+        if self.has_held("no hooks", bool(box) and not started, _HOOK_SECONDS):
+            return Condition(
+                PaneState.UNKNOWN,
+                "Claude Code's hooks never arrived. Is it run with --bare or --safe-mode, or does "
+                "a managed setting forbid hooks?",
+            )
+        if not box and (meaning := screen.dialog(view)):
+            return blocked(meaning)
+        if not started:
+            return STARTING
+        session = self._session()
+        if session.get("status") == "waiting" and (not box or self._turn.prompt_id is not None):
+            self.seat.wake(_AT_REST_SECONDS)  # the file may change after the screen has
+            return blocked(f"waits for you: {session.get('waitingFor', 'a dialog')}")
+        if self._turn.awaited:
+            return Condition(PaneState.BUSY, "waits for its background work")
+        if self._turn.prompt_id is not None or (box and screen.is_working(view, box)):
+            return BUSY
+        if not box or not view.paste_mode:
+            return UNRECOGNISED
+        if box.text and not (await self.host.style(2, box.row)).get("faint"):
+            return DRAFT
+        if "Not logged in" in " ".join([view.rows[box.row - 2], box.footer]):
+            return blocked("is not logged in: run /login in the pane")
+        return IDLE
+
+    async def interrupt(self, view: View) -> bool:
+        box = screen.input_box(view)
+        if box and not screen.is_working(view, box) and self._session().get("status") != "waiting":
+            self._giving_up = bool(self._turn.awaited)
+            return self._giving_up
+        return await self.host.press(_ESCAPE, view)
+
+    async def clear_leftover(self, task_id: str, view: View) -> bool:
+        box = screen.input_box(view)
+        text = squash(box.text) if box else ""
+        if not box or not (
+            _PASTED.fullmatch(text) or text.endswith(squash(envelope.closing(task_id)))
+        ):
+            return False
+        # Twice in a row, Ctrl-C would end Claude.
+        rested = await self.host.until(lambda v: not v.shows("again to exit"), 5)
+        if not rested or rested.guard != view.guard or not await self.host.press(_CTRL_C, rested):
+            return False
+        await self.host.until(lambda v: v.guard != view.guard, 5)
+        return True
+
+    async def forget(self, task_id: str, view: View) -> None:
+        if await rewind(self.host, task_id, view):
+            await self.clear_leftover(task_id, await self.host.look())
+        elif (now := await self.host.look()).guard == view.guard:
+            self.memory["started"] = False
+            await self.host.deliver(Keystrokes("/clear"), now)
+
+    def _turn_is_over(self, view: View) -> bool:
+        turn, box = self._turn, screen.input_box(view)
+        at_rest = turn.prompt_id is not None and bool(box and not screen.is_working(view, box))
+        if turn.awaited:
+            return self._giving_up
+        if turn.ending:
+            self.has_held("at rest", False, 0)
+            return at_rest or view.exit_code is not None
+        # No hook tells of Esc or a refused permission: Claude just comes to rest.
+        if not self.has_held("at rest", at_rest, _AT_REST_SECONDS):
+            return False
+        if self._session().get("status") in ("busy", "waiting"):
+            self.seat.wake(_AT_REST_SECONDS)
+            return False
+        return not self.has_held("at rest", False, 0)
+
+    def _session(self) -> Json:
+        """What Claude says of itself in the file behind `claude agents`."""
+        known = [self._session_file] if self._session_file else self._session_files()
+        for path in known:
+            with suppress(OSError, ValueError):
+                session: Json = json.loads(path.read_bytes())
+                if session.get("sessionId") == self.memory.get("session"):
+                    self._session_file = path
+                    return session
+        return {}
+
+    def _session_files(self) -> list[Path]:
+        with suppress(OSError):
+            files = (self._config_folder() / "sessions").glob("*.json")
+            return sorted(files, key=lambda path: -path.stat().st_mtime)
+        return []
+
+    def _config_folder(self) -> Path:
+        env = self.seat.env
+        return Path(env.get("CLAUDE_CONFIG_DIR") or Path(env.get("HOME", "/"), ".claude"))
+
+    def _mode_is_chosen(self) -> bool:
+        """Left to itself Claude starts in auto mode, which would approve tools for the user."""
+        if any("permission" in word for word in self.command[1:] + self.seat.plan.args):
+            return True
+        project = Path(self.seat.plan.cwd, ".claude")
+        for path in self._config_folder() / "settings.json", *project.glob("settings*.json"):
+            with suppress(OSError):
+                if b'"defaultMode"' in path.read_bytes():
+                    return True
+        return False
+
+    def _routing(self) -> dict[str, str]:
+        if not (route := self.seat.route):
+            return {}
+        routing = dict.fromkeys(_MODEL_VARIABLES, route.model) | {
+            "ANTHROPIC_BASE_URL": route.url,
+            "ANTHROPIC_AUTH_TOKEN": route.key,
+            "ANTHROPIC_API_KEY": "",
+            "CLAUDE_CODE_USE_BEDROCK": "",
+            "CLAUDE_CODE_USE_VERTEX": "",
+            # The proxy retries too; Claude's usual ten would hide an error for minutes.
+            "CLAUDE_CODE_MAX_RETRIES": "2",
+        }
+        return routing | {
+            name: value for name, value in self.seat.plan.env.items() if name in routing
+        }
+
+    def _write_editor(self) -> str:
+        """An editor that hands over the waiting task if there is one, and else is the user's."""
+        self._handover.unlink(missing_ok=True)
+        users = self.seat.env.get("VISUAL") or self.seat.env.get("EDITOR") or "vi"
+        waiting = shlex.quote(str(self._handover))
+        script = f'#!/bin/sh\n[ -f {waiting} ] && exec mv {waiting} "$1"\nexec {users} "$@"\n'
+        # Claude splits the variable at spaces. The bell's folder has none.
+        path = write_private(self.seat.bell.with_suffix(".editor"), script)
+        path.chmod(0o700)
+        return str(path)

@@ -1,0 +1,64 @@
+"""Commands that tell what happened."""
+
+import time
+from typing import Annotated
+
+import typer
+
+from cockpit.cli import output
+from cockpit.cli.options import AsJson, Directory
+from cockpit.cli.tasks import print_tasks
+from cockpit.client import Client
+from cockpit.core.records import Json, Task
+from cockpit.core.states import TaskState
+from cockpit.core.text import headline, span
+
+
+def report(
+    shift: Annotated[
+        int | None, typer.Argument(help="A shift's number. Default: the latest.")
+    ] = None,
+    directory: Directory = None,
+    as_json: AsJson = False,
+) -> None:
+    """Report on a shift: its tasks, panes and cost.
+
+    Example: cockpit report
+    """
+    with Client() as client:
+        figures = client.report(shift)
+    if as_json:
+        output.print_json(figures)
+    else:
+        print_report(figures)
+
+
+def print_report(figures: Json) -> None:
+    began = time.strftime("%Y-%m-%d %H:%M", time.localtime(figures["started"]))
+    length = span((figures["ended"] or time.time()) - figures["started"])
+    counts = ", ".join(f"{count} {state}" for state, count in figures["counts"].items())
+    output.print_text(
+        f"Shift {figures['shift']}: {began}, {length}{'' if figures['ended'] else ' so far'}"
+    )
+    output.print_text(f"Tasks: {counts or 'none'}")
+    if figures["tokens_in"]:
+        tokens = f"{figures['tokens_in']:,} tokens in, {figures['tokens_out']:,} out"
+        output.print_text(f"Through the proxy: {tokens}; cost {output.money(figures['cost_usd'])}")
+    tasks = [Task.from_json(task) for task in figures["tasks"]]
+    if troubled := [t for t in tasks if t.state in (TaskState.FAILED, TaskState.INTERRUPTED)]:
+        output.print_text("\nNeeds your attention")
+        rows = [[t.id, t.pane, t.state, headline(t.error or "", 200)] for t in troubled]
+        output.print_table(["task", "pane", "state", "error"], rows)
+    if tasks:
+        print()
+        print_tasks(tasks)
+    if agents := [pane for pane in figures["panes"] if pane["agent"]]:
+        print()
+        headings = ["pane", "route", "done", "busy", "idle", "blocked", "cost"]
+        output.print_table(headings, map(_pane_row, agents))
+
+
+def _pane_row(pane: Json) -> list[object]:
+    times = (span(pane["seconds"][state]) for state in ("busy", "idle", "blocked"))
+    cost = output.money(pane["cost_usd"]) if pane["tokens_in"] else None
+    return [pane["name"], pane["route"], f"{pane['done']} of {pane['tasks']}", *times, cost]

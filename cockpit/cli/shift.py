@@ -1,0 +1,140 @@
+"""Commands that start, show and end the shift."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from cockpit.cli import output
+from cockpit.cli.options import AsJson, Directory, PaneName
+from cockpit.client import Client
+from cockpit.core.errors import BadInput, CockpitError, NotRunning, suggest
+from cockpit.core.records import Pane, Status
+from cockpit.core.states import PaneState
+
+_NEED_YOU = (PaneState.BLOCKED, PaneState.DEAD, PaneState.STOPPED, PaneState.UNKNOWN)
+
+
+def up(
+    layout: Annotated[
+        str | None, typer.Argument(help="A file, or a ready layout's name. Default: cockpit.yaml.")
+    ] = None,
+    mux: Annotated[str | None, typer.Option(metavar="NAME", help="tmux, zellij or none.")] = None,
+    detach: Annotated[bool, typer.Option("-d", "--detach", help="Do not attach.")] = False,
+    directory: Directory = None,
+    as_json: AsJson = False,
+) -> None:
+    """Start the shift, or bring back its dead panes.
+
+    Example: cockpit up full
+    """
+    from cockpit.mux import HEADLESS
+
+    with Client() as client:
+        with output.working("Starting the panes"):
+            running, differences = client.up(layout, mux)
+        if as_json:
+            output.print_json(running.to_json() | {"differences": differences})
+            return
+        _print_panes(running.panes)
+        waiting = [pane.name for pane in running.panes if pane.state is PaneState.BLOCKED]
+        if waiting:
+            how = "peek" if running.mux == HEADLESS else "attach"
+            output.note(f"\nWaiting for you: {', '.join(waiting)}. See: cockpit {how} {waiting[0]}")
+        if differences:
+            listed = "".join(f"  {difference}\n" for difference in differences)
+            output.note(
+                f"\nThe layout differs from what is running:\n{listed}"
+                "To apply it, end this shift and start the next: cockpit down, then cockpit up"
+            )
+        elif not detach and running.mux != HEADLESS and sys.stdin.isatty() and sys.stdout.isatty():
+            needy = (pane.name for pane in running.panes if pane.state in _NEED_YOU)
+            _attach(client, running, next(needy, None))
+
+
+def attach(
+    pane: Annotated[str | None, typer.Argument(help="The pane to focus.")] = None,
+    directory: Directory = None,
+) -> None:
+    """Show the panes on this terminal.
+
+    Example: cockpit attach aider-2
+    """
+    with Client() as client:
+        _attach(client, client.status(), pane)
+
+
+def down(
+    force: Annotated[bool, typer.Option("--force", help="Also if work is running.")] = False,
+    directory: Directory = None,
+    as_json: AsJson = False,
+) -> None:
+    """End the shift and every process that it started.
+
+    Example: cockpit down
+    """
+    with Client() as client:
+        outcome = client.down(force=force)
+        if not outcome["closed"]:
+            unfinished = f"These tasks have not ended: {', '.join(outcome['tasks'])}."
+            if as_json or not sys.stdin.isatty():
+                raise CockpitError(
+                    f"{unfinished}\nWait for them, or end them: cockpit down --force"
+                )
+            typer.confirm(f"{unfinished} End them and go down?", abort=True, err=True)
+            outcome = client.down(force=True)
+    if as_json:
+        output.print_json(outcome)
+    else:
+        output.note(f"Shift {outcome['shift']} is over. Read about it: cockpit report")
+
+
+def status(directory: Directory = None, as_json: AsJson = False) -> None:
+    """Show each pane's state, and why.
+
+    Example: cockpit status --json
+    """
+    with Client() as client:
+        running = client.status()
+    if as_json:
+        output.print_json(running.to_json())
+    else:
+        _print_panes(running.panes)
+
+
+def restart(pane: PaneName, directory: Directory = None, as_json: AsJson = False) -> None:
+    """Start a pane's agent again, with its conversation.
+
+    Example: cockpit restart aider-2
+    """
+    with Client() as client, output.working("Starting the pane"):
+        restarted = client.restart(pane)
+    if restarted.state is PaneState.DEAD:
+        raise NotRunning(f"{pane} is dead again: {restarted.reason}")
+    if as_json:
+        output.print_json(restarted.to_json())
+    else:
+        _print_panes([restarted])
+
+
+def _attach(client: Client, running: Status, pane: str | None) -> None:
+    from cockpit.mux import open_mux
+
+    tab_of = {each.name: each.tab for each in running.panes}
+    if pane and pane not in tab_of:
+        raise BadInput(f"There is no pane {pane}. {suggest(pane, tab_of)}")
+    tabs = list(dict.fromkeys(tab_of.values()))
+    try:
+        open_mux(running.mux, client.paths).attach(
+            tabs.index(tab_of[pane]) + 1 if pane else None, pane
+        )
+    except CockpitError:
+        if client.paths.shift.exists():  # else it was `down` that ended the multiplexer
+            raise
+
+
+def _print_panes(panes: list[Pane]) -> None:
+    output.print_table(
+        ["pane", "agent", "route", "state", "task", "queued", "reason"],
+        [[p.name, p.agent, p.route, p.state, p.task, p.queued or None, p.reason] for p in panes],
+    )

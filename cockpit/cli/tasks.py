@@ -1,0 +1,187 @@
+"""Commands about tasks."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cockpit.cli import output
+from cockpit.cli.options import AsJson, Directory, TaskId, Timeout
+from cockpit.client import Client
+from cockpit.core.errors import BadInput, CockpitError, ExitCode, NotRunning
+from cockpit.core.records import Task
+from cockpit.core.states import PaneState, TaskState
+from cockpit.core.text import MAX_TASK_BYTES, TASK_TOO_LONG, headline, span
+
+Wait = Annotated[bool, typer.Option("--wait", help="Wait, and print the answer.")]
+
+
+def send(
+    target: Annotated[str, typer.Argument(help="A pane or a pool.")],
+    text: Annotated[str | None, typer.Argument(help="The task, or - for standard input.")] = None,
+    file: Annotated[Path | None, typer.Option(help="Read the task from this file.")] = None,
+    wait: Wait = False,
+    timeout: Timeout = None,
+    directory: Directory = None,
+    as_json: AsJson = False,
+) -> int:
+    """Give a task to a pane or pool, and print its id.
+
+    Example: cockpit send aider "Add a test for parse()" --wait
+    """
+    if (text is None) == (file is None):
+        raise BadInput("Give the task in one way: as text, as - for standard input, or by --file.")
+    if text is not None and text.startswith("--") and not text.split()[1:] and "--" not in sys.argv:
+        raise BadInput(f"There is no option {text}. To send it as text, put -- before it.")
+    with Client(tell=output.note) as client:
+        task = client.send(target, _read(file) if text in (None, "-") else text or "")
+        return _follow(client, task, wait, timeout, as_json)
+
+
+# A task may start with a dash, as a list does.
+send.context_settings = {"ignore_unknown_options": True, "help_option_names": ["--help"]}  # type: ignore[attr-defined]
+
+
+def wait(
+    task_id: TaskId, timeout: Timeout = None, directory: Directory = None, as_json: AsJson = False
+) -> int:
+    """Wait for a task to end, and print its answer.
+
+    Example: cockpit wait k3x9 --timeout 600
+    """
+    with Client(tell=output.note) as client:
+        return _await(client, task_id, timeout, as_json)
+
+
+def retry(
+    task_id: TaskId,
+    wait: Wait = False,
+    timeout: Timeout = None,
+    directory: Directory = None,
+    as_json: AsJson = False,
+) -> int:
+    """Send the text of a task that has ended again, as a new task.
+
+    Example: cockpit retry k3x9 --wait
+    """
+    with Client(tell=output.note) as client:
+        return _follow(client, client.retry(task_id), wait, timeout, as_json)
+
+
+def cancel(task_id: TaskId, directory: Directory = None, as_json: AsJson = False) -> int:
+    """Take a task out of its queue, or interrupt the agent that works on it.
+
+    Example: cockpit cancel k3x9
+    """
+    with Client() as client:
+        task = client.cancel(task_id)
+    cancelled = task.state is TaskState.CANCELLED
+    if as_json:
+        output.print_json(task.to_json())
+    else:
+        output.note(f"Task {task.id} {'is' if cancelled else 'had already ended as'} {task.state}.")
+    return ExitCode.OK if cancelled else ExitCode.FAILED
+
+
+def show(task_id: TaskId, directory: Directory = None, as_json: AsJson = False) -> None:
+    """Show one task, with its text and its answer.
+
+    Example: cockpit show k3x9
+    """
+    with Client() as client:
+        task = client.show(task_id)
+    if as_json:
+        output.print_json(task.to_json())
+        return
+    output.print_text(
+        f"Task {task.id}, from {task.sender} to {task.pane or task.target}: {task.state}"
+    )
+    if task.tokens_in is not None:
+        cost = output.money(task.cost_usd)
+        output.print_text(f"{task.tokens_in} tokens in, {task.tokens_out} out; cost {cost}")
+    for heading, text in {"Text": task.text, "Answer": task.answer, "Error": task.error}.items():
+        if text:
+            output.print_text(f"\n{heading}:\n{text}")
+
+
+def tasks(directory: Directory = None, as_json: AsJson = False) -> None:
+    """List the tasks of the latest shift.
+
+    Example: cockpit tasks
+    """
+    with Client() as client:
+        listed = client.tasks()
+    if as_json:
+        output.print_json({"tasks": [task.to_json() for task in listed]})
+    else:
+        print_tasks(listed)
+
+
+def print_tasks(listed: list[Task]) -> None:
+    if not listed:
+        output.print_text("No tasks.")
+        return
+    output.print_table(
+        ["task", "pane", "state", "took", "text"],
+        [[t.id, t.pane or t.target, t.state, _took(t), headline(t.text)] for t in listed],
+    )
+
+
+def _took(task: Task) -> str | None:
+    return span(task.ended - task.started) if task.ended and task.started else None
+
+
+def _read(file: Path | None) -> str:
+    name = file or "Standard input"
+    try:
+        with file.open("rb") if file else sys.stdin.buffer as source:
+            data = source.read(MAX_TASK_BYTES + 1)
+        if len(data) > MAX_TASK_BYTES:
+            raise BadInput(TASK_TOO_LONG)
+        return data.decode("utf-8-sig")
+    except OSError as error:
+        raise BadInput(f"{name} cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise BadInput(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _follow(client: Client, task: Task, wait: bool, timeout: float | None, as_json: bool) -> int:
+    if wait or timeout is not None:
+        return _await(client, task.id, timeout, as_json)
+    if as_json:
+        output.print_json(task.to_json())
+    else:
+        print(task.id)
+    return ExitCode.OK
+
+
+def _await(client: Client, task_id: str, timeout: float | None, as_json: bool) -> int:
+    try:
+        task = client.wait(task_id, timeout)
+    except KeyboardInterrupt:
+        output.note(f"\nTask {task_id} goes on. To stop it: cockpit cancel {task_id}")
+        raise
+    except CockpitError as error:
+        if not as_json:
+            raise
+        output.print_json({"error": str(error), "id": task_id})
+        return error.exit_code
+    if as_json:
+        output.print_json(task.to_json())
+    elif task.state is TaskState.DONE:
+        output.print_text(task.answer or "")
+    else:
+        cause = f": {task.error}" if task.error else "."
+        output.note(f"Task {task.id} {task.state}{cause}\nSend it again: cockpit retry {task.id}")
+    if task.state is TaskState.DONE:
+        return ExitCode.OK
+    return ExitCode.NOT_RUNNING if _pane_is_dead(client, task) else ExitCode.FAILED
+
+
+def _pane_is_dead(client: Client, task: Task) -> bool:
+    try:
+        panes = client.status().panes if task.state is TaskState.INTERRUPTED else []
+    except NotRunning:
+        return True
+    return any(pane.name == task.pane and pane.state is PaneState.DEAD for pane in panes)

@@ -1,0 +1,125 @@
+"""The one way into a cockpit, for the command line and for Python programs.
+
+with Client() as cockpit:
+    task = cockpit.wait(cockpit.send("aider", "Add a docstring to main.py").id)
+    print(task.state, task.answer)
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from cockpit.connection import Connection
+from cockpit.core.errors import NotRunning
+from cockpit.core.paths import Paths
+from cockpit.core.records import HUMAN, PANE_VARIABLE, Json, Pane, Status, Task, new_id
+from cockpit.core.text import clean_task
+
+if TYPE_CHECKING:
+    from cockpit.ledger import LedgerReader
+
+
+class Client:
+    """Methods raise a `CockpitError`. One client serves one thread."""
+
+    def __init__(
+        self, directory: Path | str = ".", tell: Callable[[str], None] = lambda note: None
+    ) -> None:
+        """`directory` is any folder of the project. `tell` hears why a wait is held up."""
+        self.paths = Paths.find(Path(directory))
+        self._connection = Connection(self.paths, tell)
+        self._call = self._connection.call
+        self._sender = os.environ.get(PANE_VARIABLE, HUMAN)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._connection.close()
+
+    def up(self, layout: str | None = None, mux: str | None = None) -> tuple[Status, list[str]]:
+        """Start the shift, or bring back its dead panes. Returns once no pane is starting.
+
+        Also returns how the layout differs from what was already running.
+        """
+        from cockpit.layout import load_plan
+
+        plan = load_plan(self.paths.root, layout, mux)
+        started = self._call("up", plan=plan.to_json(), env=dict(os.environ))
+        return Status.from_json(started["status"]), started["differences"]
+
+    def down(self, *, force: bool = False) -> Json:
+        """End the shift. Without `force` it stays open if there are unfinished `tasks`."""
+        outcome: Json = self._call("down", force=force)
+        if outcome["closed"]:
+            self._connection.await_exit()
+        return outcome
+
+    def restart(self, pane: str) -> Pane:
+        return Pane.from_json(self._call("restart", pane=pane))
+
+    def status(self) -> Status:
+        return Status.from_json(self._call("status"))
+
+    def send(self, target: str, text: str) -> Task:
+        """Store a task for a pane or pool. Once this returns, the task cannot be lost."""
+        task = {"id": new_id(), "target": target, "text": clean_task(text), "sender": self._sender}
+        return Task.from_json(self._call("send", **task))
+
+    def wait(self, task_id: str, timeout: float | None = None) -> Task:
+        """The task once it has ended, in whatever state, with its exact text and answer."""
+        try:
+            return Task.from_json(self._call("wait", id=task_id, timeout=timeout))
+        except NotRunning:
+            if (task := self.show(task_id)).state.final:
+                return task
+            raise
+
+    def cancel(self, task_id: str) -> Task:
+        """Returns once the agent has stopped. A task that had already ended stays as it is."""
+        return Task.from_json(self._call("cancel", id=task_id))
+
+    def retry(self, task_id: str) -> Task:
+        """A new task, with the text and target of one that has ended."""
+        return Task.from_json(self._call("retry", id=task_id, new_id=new_id(), sender=self._sender))
+
+    def peek(self, pane: str) -> str:
+        return str(self._call("peek", pane=pane))
+
+    def keys(self, pane: str, *keys: str) -> None:
+        self._call("keys", pane=pane, keys=keys)
+
+    def health(self) -> Json:
+        models: list[Json] = self._call("health")
+        healthy = sum(model["healthy"] for model in models)
+        return {
+            "healthy_count": healthy,
+            "unhealthy_count": len(models) - healthy,
+            "models": models,
+        }
+
+    def show(self, task_id: str) -> Task:
+        with self.ledger() as ledger:
+            return ledger.task(task_id)
+
+    def tasks(self, shift: int | None = None) -> list[Task]:
+        with self.ledger() as ledger:
+            return ledger.tasks(ledger.shift(shift).id)
+
+    def report(self, shift: int | None = None) -> Json:
+        from cockpit.observer.report import shift_report
+
+        with self.ledger() as ledger:
+            return shift_report(ledger, shift)
+
+    @contextmanager
+    def ledger(self) -> Iterator["LedgerReader"]:
+        """The record, up to date. It can be read when nothing runs."""
+        from cockpit.ledger import LedgerReader
+
+        with suppress(NotRunning):
+            self._call("status")  # a supervisor that was killed has catching up to do
+        with LedgerReader.existing(self.paths) as ledger:
+            yield ledger

@@ -1,0 +1,110 @@
+"""The client's end of the supervisor's socket. It starts a supervisor when there is none."""
+
+import fcntl
+import os
+import socket
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from cockpit.core import wire
+from cockpit.core.detach import start_detached
+from cockpit.core.errors import CockpitError, NotRunning, StartOver, error_named
+from cockpit.core.paths import Paths
+
+_TRIES = 8
+_NOT_TWICE = ("keys", "restart")
+
+
+class Connection:
+    def __init__(self, paths: Paths, tell: Callable[[str], None]) -> None:
+        self._paths = paths
+        self._tell = tell
+        self._socket: socket.socket | None = None
+
+    def call(self, op: str, **arguments: object) -> Any:
+        """If the supervisor dies meanwhile, the next one is asked: requests are safe to repeat."""
+        request = wire.encode({"op": op, "arguments": arguments})
+        for _ in range(_TRIES):
+            fresh = self._socket is None
+            self._socket = self._socket or self._connect(op)
+            try:
+                return self._exchange(self._socket, request)
+            except StartOver:
+                self.await_exit()
+            except ConnectionError:
+                self.close()
+                if op in _NOT_TWICE and fresh:
+                    break
+            except KeyboardInterrupt:
+                self.close()  # its reply must not be taken for the next request's
+                raise
+        raise CockpitError(f"The supervisor ended without an answer. See {self._paths.log}")
+
+    def close(self) -> None:
+        if self._socket:
+            self._socket.close()
+        self._socket = None
+
+    def await_exit(self) -> None:
+        """Until the supervisor, which is known to be leaving, has gone."""
+        self.close()
+        with (self._paths.state / "supervisor.lock").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH)
+
+    def _exchange(self, supervisor: socket.socket, request: bytes) -> Any:
+        supervisor.sendall(request)
+        with supervisor.makefile("rb") as replies:
+            while (line := replies.readline()).endswith(b"\n"):
+                reply = wire.decode(line)
+                if "note" in reply:
+                    self._tell(reply["note"])
+                elif "error" in reply:
+                    raise error_named(reply["kind"], reply["error"])
+                else:
+                    return reply["result"]
+        raise ConnectionResetError
+
+    def _connect(self, op: str) -> socket.socket:
+        paths = self._paths
+        paths.check_runtime()
+        if supervisor := self._try_socket():
+            return supervisor
+        if not (op == "up" or paths.shift.exists() or (op == "down" and paths.ledger.exists())):
+            raise NotRunning(f"No cockpit is running in {paths.root}. Start one: cockpit up")
+        paths.create()
+        with (paths.state / "start.lock").open("a") as turn:
+            fcntl.flock(turn, fcntl.LOCK_EX)
+            return self._try_socket() or self._start()
+
+    def _try_socket(self) -> socket.socket | None:
+        supervisor = socket.socket(socket.AF_UNIX)
+        if supervisor.connect_ex(str(self._paths.socket)) == 0:
+            return supervisor
+        supervisor.close()
+        return None
+
+    def _start(self) -> socket.socket:
+        """The socket listens before the supervisor runs, so nobody has to poll for it."""
+        paths = self._paths
+        with (
+            (paths.state / "supervisor.lock").open("a") as lock,
+            socket.socket(socket.AF_UNIX) as door,
+        ):
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            paths.create()
+            paths.socket.unlink(missing_ok=True)
+            door.bind(str(paths.socket))
+            door.listen(socket.SOMAXCONN)
+            handed = door.fileno(), lock.fileno()
+            command = [sys.executable, "-P", "-m", "cockpit.supervisor", paths.root, paths.home]
+            supervisor = socket.socket(socket.AF_UNIX)
+            supervisor.connect(str(paths.socket))
+            start_detached([*map(str, [*command, *handed])], _own_environment(), paths.log, handed)
+            return supervisor
+
+
+def _own_environment() -> dict[str, str]:
+    """What Python needs to start. The rest comes with `up`, not from whoever happens to call."""
+    needed = ("PATH", "HOME", "LANG", "LC_", "PYTHON", "TZ", "LD_LIBRARY_PATH")
+    return {name: value for name, value in os.environ.items() if name.startswith(needed)}

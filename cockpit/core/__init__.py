@@ -1,0 +1,1 @@
+"""States, records, errors and paths. Needs only the standard library."""

@@ -1,0 +1,95 @@
+"""Where a project's cockpit keeps its files."""
+
+import os
+import stat
+from hashlib import blake2s
+from pathlib import Path
+from typing import Self
+
+from cockpit.core.errors import BadInput, CockpitError
+
+LAYOUT_FILE = "cockpit.yaml"
+
+
+def state_home() -> Path:
+    if chosen := os.environ.get("COCKPIT_HOME"):
+        return Path(chosen).expanduser().resolve()
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "cockpit"
+
+
+def _digest(path: Path) -> str:
+    return blake2s(bytes(path), digest_size=6).hexdigest()
+
+
+class Paths:
+    """`state` outlasts the shift. `runtime` has the sockets and keys, and goes with it."""
+
+    def __init__(self, root: Path, home: Path | None = None) -> None:
+        self.root = root
+        self.home = home or state_home()
+        self.state = self.home / f"{root.name[:40]}-{_digest(root)}"
+        # A socket's path holds about 100 bytes, and TMPDIR differs between a user's terminals.
+        self.runtime = Path(f"/tmp/cockpit-{os.getuid()}") / _digest(self.state)
+        self.ledger = self.state / "ledger.db"
+        self.log = self.state / "supervisor.log"
+        self.socket = self.runtime / "supervisor"
+        self.shift = self.runtime / "shift.json"
+
+    @classmethod
+    def find(cls, start: Path) -> Self:
+        """The project that `start` lies in."""
+        if not start.is_dir():
+            raise BadInput(f"{start} is not a directory. Give -C a folder of your project.")
+        start = start.resolve()
+        checkout = None
+        for folder in (start, *start.parents):
+            paths = cls(folder)
+            git = folder / ".git"
+            if (folder / LAYOUT_FILE).exists() or paths.ledger.exists() or git.is_dir():
+                return paths
+            if checkout is None and git.exists():  # a worktree, or a submodule of what is above
+                checkout = paths
+        return checkout or cls(start)
+
+    def pane_files(self, pane: str) -> Path:
+        return self.state / "panes" / pane
+
+    def pane_socket(self, pane: str) -> Path:
+        return self.runtime / f"{pane}.host"
+
+    def pane_bell(self, pane: str) -> Path:
+        return self.runtime / f"{pane}.bell"
+
+    def create(self) -> None:
+        for folder in (self.state, self.runtime.parent, self.runtime):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.check_runtime()
+
+    def check_runtime(self) -> None:
+        """Anyone can make a folder in /tmp, and would be handed the keys through its sockets."""
+        folder = self.runtime.parent
+        try:
+            found = folder.lstat()
+        except FileNotFoundError:
+            return
+        if found.st_uid != os.getuid() or found.st_mode & 0o077 or not stat.S_ISDIR(found.st_mode):
+            raise CockpitError(f"{folder} is not a private folder of yours. Remove it and retry.")
+
+
+def write_private(path: Path, text: str, *, durable: bool = False) -> Path:
+    """Replace a file in one step, readable by its owner alone."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.new")
+    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(text.encode())
+        if durable:
+            file.flush()
+            os.fsync(file.fileno())
+    draft.replace(path)
+    return path
+
+
+def shipped(folder: str) -> Path:
+    """A folder of ready files: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).parent.parent
+    return package / folder if (package / folder).is_dir() else package.parent / folder

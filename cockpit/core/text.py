@@ -1,0 +1,49 @@
+"""Keeps users' and agents' text from acting on a terminal."""
+
+import re
+
+from cockpit.core.errors import BadInput
+
+MAX_TASK_BYTES = 1 << 20
+TASK_TOO_LONG = "The task is over the limit of 1 MiB. Save it in a file, and name that in the task."
+
+_COLOUR = r"\x1b\[[0-9;:]*[mK]|\x1b\(B"
+_CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
+
+
+def clean_task(text: str) -> str:
+    """The text as an agent will get it, or `BadInput`."""
+    try:
+        if len(text.encode()) > MAX_TASK_BYTES:
+            raise BadInput(TASK_TOO_LONG)
+    except UnicodeEncodeError:
+        raise BadInput("The task is not UTF-8 text. Convert it and send it again.") from None
+    text = re.sub(_COLOUR, "", text).replace("\r\n", "\n").replace("\r", "\n")
+    if control := re.search(_CONTROL, text):
+        line = text.count("\n", 0, control.start()) + 1
+        raise BadInput(
+            f"Line {line} of the task has the terminal control character {control[0]!r}, "
+            "which the agent would take for a key. Remove it and send the task again."
+        )
+    if not text.strip():
+        raise BadInput("The task is empty. Give its text, - for standard input, or --file.")
+    return text
+
+
+def printable(text: str) -> str:
+    """Control characters made visible."""
+    return re.sub(_CONTROL, lambda found: repr(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def headline(text: str, width: int = 70) -> str:
+    """The start of a text, on one line."""
+    line = " ".join(text[: width * 20].split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def span(seconds: float) -> str:
+    if seconds < 10:
+        return f"{seconds:.1f}".removesuffix(".0") + " s"
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"

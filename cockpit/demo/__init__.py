@@ -1,0 +1,1 @@
+"""`cockpit demo`, and the scripted model that it shares with the tests."""

@@ -1,0 +1,1 @@
+"""Queues, and the life of tasks and panes."""

@@ -1,0 +1,277 @@
+"""The life of one pane: starts its agent, looks at it after each event, and says how it is."""
+
+import asyncio
+import logging
+import shutil
+import signal
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from cockpit import processes
+from cockpit.agents import agent_class
+from cockpit.agents.base import Launch, Route, Seat
+from cockpit.agents.signals import IDLE, STARTING, Condition
+from cockpit.core import bell
+from cockpit.core.errors import CockpitError
+from cockpit.core.paths import Paths
+from cockpit.core.plan import PanePlan
+from cockpit.core.records import Pane
+from cockpit.core.states import PaneState, TaskState
+from cockpit.core.text import printable, span
+from cockpit.dispatch.turns import Turns
+from cockpit.ledger import Ledger
+from cockpit.mux import MUX_VARIABLES
+from cockpit.pane.link import HostGone, HostLink
+from cockpit.pane.view import View
+
+_HOST_SECONDS = 30
+_RESTART_DELAYS = (0.5, 1, 2, 4)
+_STEADY_SECONDS = 60
+_REDRAW_SECONDS = 1
+_RETRY_SECONDS = 1
+_STALL_SECONDS = 0.5
+_LAST_LINES = 6
+
+log = logging.getLogger(__name__)
+
+
+class PaneRunner:
+    def __init__(
+        self,
+        plan: PanePlan,
+        status: Pane,
+        ledger: Ledger,
+        paths: Paths,
+        env: dict[str, str],
+        route: Route | None,
+        obstacle: Callable[[], Condition | None],
+    ) -> None:
+        """`obstacle` says what, outside the pane, keeps it from taking tasks."""
+        self.plan = plan
+        self.status = status
+        self.on_change: Callable[[], None] = lambda: None
+        self.host = HostLink(paths.pane_socket(plan.name), self.wake, watch_screen=bool(plan.agent))
+        self.has_looked = asyncio.Event()
+        self._ledger = ledger
+        self._obstacle = obstacle
+        files, bell_path = paths.pane_files(plan.name), paths.pane_bell(plan.name)
+        self._seat = Seat(plan, route, env, files, bell_path, self.host, self.wake)
+        self._woken = asyncio.Event()
+        self._alarm: asyncio.TimerHandle | None = None
+        self._start_at: float | None = None
+        """When the agent is to be started, if it is."""
+        self._spawned_at = time.monotonic()
+        self._failures = 0
+        self._replacing = False
+        self._label: tuple[int, str] | None = None
+        self.turns = self._load_turns()
+        bell.listen(bell_path, self.wake)
+
+    def wake(self, delay: float = 0) -> None:
+        """Have the pane looked at. Each look must ask again for whatever alarm it still needs."""
+        loop = asyncio.get_running_loop()
+        if delay <= 0:
+            self._woken.set()
+        elif not self._alarm or self._alarm.when() > loop.time() + delay:
+            if self._alarm:
+                self._alarm.cancel()
+            self._alarm = loop.call_later(delay, self._woken.set)
+
+    def start(self, *, replacing: bool = False) -> None:
+        """Start the agent as soon as there is a host. `replacing` ends one that still runs."""
+        self._failures, self._replacing = 0, replacing
+        self._start_at = time.monotonic()
+        self._publish(STARTING)
+        self.wake()
+
+    def give_up(self, reason: str) -> None:
+        self._start_at = None
+        self._publish(Condition(PaneState.DEAD, reason))
+
+    async def run(self) -> None:
+        while True:
+            self._woken.clear()
+            if self._alarm:
+                self._alarm.cancel()
+                self._alarm = None
+            try:
+                await self._step()
+            except Exception as error:  # noqa: BLE001 - one pane's fault must not stop the others
+                await self._recover(error)
+            self.has_looked.set()
+            await self._woken.wait()
+
+    async def _step(self) -> None:
+        try:
+            await self.host.connect()
+            view = await self.host.look()
+            self._publish(await self._assess(view), view)
+            await self._show_state(view)
+        except HostGone as gone:
+            await self._lose_host(str(gone))
+
+    async def _recover(self, error: Exception) -> None:
+        """Say what went wrong, and start over from what the ledger has."""
+        if self.status.reason != (reason := self._ledger.redact(str(error) or repr(error))):
+            log.error("pane %s", self.plan.name, exc_info=error)
+        self.status = replace(self.status, state=PaneState.UNKNOWN, reason=reason)
+        self.on_change()
+        await asyncio.sleep(_RETRY_SECONDS)
+        with suppress(CockpitError):
+            self.turns = self._load_turns()
+        self.wake()
+
+    async def _assess(self, view: View) -> Condition:
+        if view.pid is not None and self.turns:
+            await self.turns.catch_up(view)
+        if view.pid is None or view.exit_code is not None:
+            return await self._without_agent(view)
+        if self._start_at is not None and self._replacing:
+            await self.host.end_agent()
+            return STARTING
+        self._start_at = None
+        if view.stop_signal:
+            cause = signal.Signals(view.stop_signal).name
+            cure = "press a key in it" if cause == "SIGTSTP" else f"kill -CONT {view.pid}"
+            return Condition(PaneState.STOPPED, f"suspended by {cause}; to go on, {cure}")
+        if view.fault:
+            return Condition(PaneState.UNKNOWN, view.fault)
+        if not self.turns:
+            return IDLE
+        condition = await self.turns.advance(view, self._obstacle())
+        return self._stalled(view, condition) or self._doubt(self.turns, condition)
+
+    def _stalled(self, view: View, condition: Condition) -> Condition | None:
+        """No event tells of a stopped process that is not the host's own child."""
+        if condition.state not in (PaneState.STARTING, PaneState.BUSY) or not view.pid:
+            return None
+        self.wake(max(_STALL_SECONDS, min(view.silent_for / 10, 5)))
+        if view.silent_for < _STALL_SECONDS or not (child := processes.stopped_child(view.pid)):
+            return None
+        name, in_background = child
+        reason = f"{name} is suspended"
+        if in_background:
+            reason += (
+                " by SIGTTIN or SIGTTOU: it was put in the background and cannot use the terminal."
+                " If `timeout` wraps it, write `timeout --foreground`"
+            )
+        return Condition(PaneState.STOPPED, reason)
+
+    def _doubt(self, turns: Turns, condition: Condition) -> Condition:
+        """A screen that is half drawn is not yet `unknown`; one that never gets ready is."""
+        agent, unknown = turns.agent, condition.state is PaneState.UNKNOWN
+        if agent.has_held("starting", condition == STARTING, agent.start_seconds):
+            waited = span(agent.start_seconds)
+            return Condition(PaneState.UNKNOWN, f"no prompt that cockpit knows after {waited}")
+        if not agent.has_held("unknown", unknown, _REDRAW_SECONDS) and unknown:
+            return Condition(self.status.state, self.status.reason)
+        return condition
+
+    async def _without_agent(self, view: View) -> Condition:
+        cause = self._cause_of_death(view)
+        if self.turns:
+            self.turns.lose_agent(f"the agent was lost: {cause}")
+        if self._start_at is None and self.status.state is not PaneState.DEAD:
+            last_lines = "".join(f"\n  | {line}" for line in view.last_lines(_LAST_LINES))
+            self._publish(
+                Condition(PaneState.DEAD, cause + last_lines + self._plan_restart(view)), view
+            )
+            if self._start_at is None:
+                await self.host.notice(f"{cause}. Start it again: cockpit restart {self.plan.name}")
+        if self._start_at is None:
+            return Condition(PaneState.DEAD, self.status.reason)
+        if (delay := self._start_at - time.monotonic()) > 0:
+            self.wake(delay)
+            return Condition(PaneState.STARTING, f"{cause}; it will be started again")
+        return await self._spawn()
+
+    def _plan_restart(self, view: View) -> str:
+        """Apply `restart: on-failure`, and return what to add to the cause of death."""
+        if self.plan.restart != "on-failure" or not view.exit_code:
+            return ""
+        if time.monotonic() - self._spawned_at > _STEADY_SECONDS:
+            self._failures = 0
+        if self._failures == len(_RESTART_DELAYS):
+            return f"\nCockpit gave up after {self._failures} restarts."
+        self._start_at = time.monotonic() + _RESTART_DELAYS[self._failures]
+        self._failures += 1
+        return ""
+
+    def _cause_of_death(self, view: View) -> str:
+        program = self.plan.agent or "the shell"
+        if view.exit_code is None:
+            return "the pane was closed, or its host was killed"
+        if self.turns and self.turns.was_ended:
+            return f"{program} ignored the interrupt, and was ended"
+        if view.exit_code < 0:
+            return f"{program} was ended by signal {-view.exit_code}"
+        return f"{program} exited with {view.exit_code}"
+
+    async def _spawn(self) -> Condition:
+        self._start_at, self._spawned_at = None, time.monotonic()
+        plan, env = self.plan, self._seat.env
+        self._seat.files.mkdir(mode=0o700, parents=True, exist_ok=True)
+        launch = Launch([*(plan.command or [env.get("SHELL", "/bin/sh")]), *plan.args])
+        program = launch.argv[0]
+        if self.turns:
+            program = self.turns.agent.command[0]
+        if "/" not in program and not shutil.which(program, path=env.get("PATH")):
+            reason = f"{program} is not installed, or not on PATH"
+            await self.host.notice(f"{reason}. Then: cockpit restart {plan.name}")
+            return Condition(PaneState.DEAD, reason)
+        if self.turns:
+            launch = await self.turns.launch()
+            self.turns = self._load_turns()
+        # Only the human's own shell may know the multiplexer: with that, one can open panes.
+        inherit = () if plan.agent else MUX_VARIABLES
+        record = bool(self.turns and self.turns.agent.reads_transcript)
+        await self.host.spawn(launch.argv, env | launch.env, plan.cwd, inherit, record)
+        self.wake()
+        return STARTING
+
+    async def _lose_host(self, cause: str) -> None:
+        if self.turns:
+            if self.turns.current and self.turns.current.task.state is not TaskState.QUEUED:
+                with suppress(HostGone):  # the agent may have finished first
+                    await self.turns.catch_up(View(0, 0, exit_code=-signal.SIGHUP))
+            self.turns.lose_agent(f"the agent was lost: {cause}")
+        if self._start_at is None:
+            reason = self.status.reason if self.status.state is PaneState.DEAD else cause
+            self.status = replace(self.status, pid=None, host_pid=None)
+            self._publish(Condition(PaneState.DEAD, reason))
+        elif (left := self._start_at + _HOST_SECONDS - time.monotonic()) > 0:
+            self.wake(left)
+        else:
+            self.give_up("the multiplexer did not start the pane")
+
+    def _publish(self, condition: Condition, view: View | None = None) -> None:
+        before = self.status
+        current = self.turns and self.turns.current
+        reason = condition.reason and self._ledger.redact(printable(condition.reason))
+        status = replace(before, state=condition.state, reason=reason)
+        status = replace(status, task=current.task.id if current else None)
+        if view:
+            pid = view.pid if view.exit_code is None else None
+            exit_code = view.exit_code if condition.state is PaneState.DEAD else None
+            status = replace(status, pid=pid, host_pid=view.host_pid, exit_code=exit_code)
+        if status != before:
+            if (status.state, status.reason) != (before.state, before.reason):
+                self._ledger.save_pane(status)
+            self.status = status
+            self.on_change()
+
+    async def _show_state(self, view: View) -> None:
+        state = self.status.state
+        quiet = state is PaneState.IDLE and not self.plan.agent
+        label = view.host_pid, self.plan.name if quiet else f"{self.plan.name} · {state}"
+        if label != self._label:
+            self._label = label
+            needs_you = state in (PaneState.BLOCKED, PaneState.DEAD) and view.untouched_for > 5
+            await self.host.label(label[1], bell=needs_you)
+
+    def _load_turns(self) -> Turns | None:
+        if not self.plan.agent:
+            return None
+        return Turns(self._ledger, agent_class(self.plan.agent), self._seat)

@@ -1,0 +1,259 @@
+"""The life of tasks in one pane: from the queue to the agent, and on to their end."""
+
+import copy
+import time
+from dataclasses import replace
+
+from cockpit.agents.base import Agent, Launch, Seat
+from cockpit.agents.signals import (
+    BUSY,
+    DRAFT,
+    IDLE,
+    Accepted,
+    Condition,
+    Ending,
+    Failed,
+    Finished,
+    Interrupted,
+    Limited,
+)
+from cockpit.core.records import HUMAN, new_id
+from cockpit.core.states import PaneState, TaskState
+from cockpit.core.text import span
+from cockpit.dispatch.hold import Hold
+from cockpit.ledger import Assignment, Ledger
+from cockpit.pane.view import Outcome, View
+
+HANDS_OFF_SECONDS = 0.5
+"""After the human's last key: their prompt may be on its way, or their next word."""
+RECEIPT_SECONDS = 20
+INTERRUPT_SECONDS = 5
+SILENCE_SECONDS = 300
+
+_KEPT_IN_CONVERSATION = (TaskState.DONE, TaskState.INTERRUPTED)
+_NO_RECEIPT = "the agent gave no receipt for the task; its hooks or logs may be switched off"
+
+
+class Turns:
+    """All that this keeps is in the ledger too, so a new one carries on where the last stopped."""
+
+    def __init__(self, ledger: Ledger, adapter: type[Agent], seat: Seat) -> None:
+        self._ledger = ledger
+        self._plan, self._host, self._wake = seat.plan, seat.host, seat.wake
+        self._saved = ledger.memory(self._plan.name)
+        self._memory = copy.deepcopy(self._saved)
+        self.agent = adapter(seat, self._memory.setdefault("agent", {}))
+        self.current: Assignment | None = None
+        self._take(ledger.assignment(self._plan.name))
+        self._interrupted = False
+        self.was_ended = False
+        """Whether the agent was ended for ignoring an interrupt."""
+
+    async def catch_up(self, view: View) -> None:
+        """Record what the host and the agent have reported."""
+        self._follow_delivery(view)
+        async for signal in self.agent.signals(view):
+            current = self.current
+            running = current and current.task.state is TaskState.RUNNING
+            if isinstance(signal, Accepted) and not running:
+                with self._ledger.transaction(durable=False):
+                    self._accept(signal)
+            elif not isinstance(signal, Accepted) and current and running:
+                with self._ledger.transaction():
+                    self._end(current, signal, view)
+                    self.save()
+
+    async def launch(self) -> Launch:
+        for _ in self.agent.log.lines():  # what an earlier run wrote is over
+            pass
+        self.agent.trim_log()
+        launch = await self.agent.launch()
+        self.save()
+        return launch
+
+    async def advance(self, view: View, obstacle: Condition | None) -> Condition:
+        """Do what the pane is ready for, and say how it is."""
+        condition = await self.agent.condition(view)
+        if self.current:
+            condition = await self._mind(self.current, view, condition)
+        elif obstacle and condition == IDLE:
+            condition = obstacle
+        elif condition.at_rest:
+            condition = await self._between_tasks(view, condition)
+        self.save()
+        return condition
+
+    def stop(self, ending: TaskState) -> None:
+        """Have the agent interrupted. The task ends once it has really stopped."""
+        if self.current and not self.current.stopping:
+            self._ledger.ask_to_stop(self.current.task, ending)
+            self._take(replace(self.current, stopping=ending))
+            self._wake(0)
+
+    def lose_agent(self, reason: str) -> None:
+        with self._ledger.transaction():
+            if self.current:
+                self._end(self.current, Interrupted(reason), None)
+            for key in ("hold", "leftover"):
+                self._memory.pop(key, None)
+            self.save()
+
+    def save(self) -> None:
+        if self._memory != self._saved:
+            self._ledger.remember(self._plan.name, self._memory)
+            self._saved = copy.deepcopy(self._memory)
+
+    def _take(self, assignment: Assignment | None) -> None:
+        self.current = assignment
+        self.agent.task = assignment.task if assignment and assignment.attempt else None
+        if not assignment:
+            self._interrupted = False
+            for timer in ("receipt", "stopping"):
+                self.agent.has_held(timer, False, 0)
+
+    def _move(self, state: TaskState) -> None:
+        assert self.current
+        self._take(replace(self.current, task=self._ledger.move(self.current.task, state)))
+
+    def _follow_delivery(self, view: View) -> None:
+        if not (current := self.current) or current.task.state is not TaskState.QUEUED:
+            return
+        delivery = view.delivery
+        known = delivery and delivery.attempt == current.attempt
+        match delivery.outcome if delivery and known else Outcome.REFUSED:
+            case Outcome.DELIVERED:
+                self._move(TaskState.SENT)
+            case Outcome.BROKEN:
+                with self._ledger.transaction():
+                    self._end(current, Interrupted("the pane changed while it was typed"), view)
+                    self.save()
+            case Outcome.REFUSED if current.stopping:
+                self._end(current, Interrupted(), None)
+            case Outcome.REFUSED:
+                self._ledger.unassign(current.task)
+                self._take(None)
+
+    def _accept(self, signal: Accepted) -> None:
+        current = self.current
+        if current and signal.task != current.task.id:
+            self._end(current, Interrupted("the agent took other text than the task's"), None)
+        if not self.current:
+            name = self._plan.name
+            typed = self._ledger.add_task(new_id(), name, name, HUMAN, signal.prompt)
+            self._take(self._ledger.assign(typed, name, None))
+        if self.current and self.current.task.state is TaskState.QUEUED:
+            self._move(TaskState.SENT)
+        self._move(TaskState.RUNNING)
+
+    def _end(self, current: Assignment, ending: Ending, view: View | None) -> None:
+        """`view` is None if the task's text cannot be in the input box."""
+        task, sent, stopping = current.task, current.attempt is not None, current.stopping
+        state, answer, error = TaskState.DONE, None, None
+        if stopping and (self._interrupted or not isinstance(ending, Finished)):
+            state = stopping
+            if stopping is TaskState.FAILED:
+                error = f"it ran past the pane's timeout of {span(self._plan.timeout or 0)}"
+        elif isinstance(ending, Interrupted):
+            state, error = TaskState.INTERRUPTED, ending.reason
+        elif isinstance(ending, Failed | Limited):
+            again = sent and isinstance(ending, Limited)
+            state, error = TaskState.QUEUED if again else TaskState.FAILED, ending.error
+            self._hold(ending, view)
+        else:
+            answer = ending.answer
+        self._ledger.move(task, state, answer=answer, error=error)
+        if state is TaskState.QUEUED:
+            self._ledger.unassign(task)
+        if state is TaskState.DONE:
+            self._memory.pop("limits", None)
+        elif sent and view:
+            self._memory["leftover"] = task.id
+        if sent and task.state is TaskState.RUNNING and state not in _KEPT_IN_CONVERSATION:
+            self._memory["forget"] = task.id
+        self._take(None)
+
+    def _hold(self, refusal: Failed | Limited, view: View | None) -> None:
+        if view and (isinstance(refusal, Limited) or refusal.needs_human):
+            in_a_row = self._memory.get("limits", 0)
+            hold = Hold.after(refusal, self._ledger.redact(refusal.error), view, in_a_row)
+            self._memory |= {"hold": vars(hold), "limits": in_a_row + 1}
+
+    async def _mind(self, current: Assignment, view: View, condition: Condition) -> Condition:
+        task = current.task
+        if self._plan.timeout and current.attempt and task.started:
+            left = task.started + self._plan.timeout - time.time()
+            if left > 0:
+                self._wake(left)
+            else:
+                self.stop(TaskState.FAILED)
+        if current.stopping:
+            return await self._interrupt(current, view, condition)
+        asking = condition.state is PaneState.BLOCKED and not condition.at_rest
+        unreceipted = task.state is TaskState.SENT and not asking
+        if self.agent.has_held("receipt", unreceipted, RECEIPT_SECONDS):
+            if condition.at_rest:
+                self._end(current, Interrupted(_NO_RECEIPT), view)
+                self._wake(0)
+            return Condition(PaneState.UNKNOWN, _NO_RECEIPT)
+        if condition.at_rest:
+            return BUSY
+        if condition == BUSY and view.silent_for >= SILENCE_SECONDS:
+            return Condition(
+                PaneState.BUSY, f"silent for over {span(SILENCE_SECONDS)}: it may hang"
+            )
+        self._wake(SILENCE_SECONDS)
+        return condition
+
+    async def _interrupt(self, current: Assignment, view: View, condition: Condition) -> Condition:
+        if current.task.state is TaskState.QUEUED:
+            await self._host.abort()
+        elif not self._interrupted:
+            self._interrupted = await self.agent.interrupt(view)
+            if self._interrupted:
+                self.agent.has_held("stopping", False, 0)
+                self._wake(0)
+        if condition.at_rest and self._interrupted and current.task.state is TaskState.SENT:
+            self._end(current, Interrupted(), view)
+        elif self.agent.has_held("stopping", True, INTERRUPT_SECONDS):
+            self.was_ended = True
+            await self._host.end_agent()
+        return Condition(PaneState.BUSY, "its task is being stopped")
+
+    async def _between_tasks(self, view: View, condition: Condition) -> Condition:
+        if view.untouched_for < HANDS_OFF_SECONDS:
+            self._wake(HANDS_OFF_SECONDS - view.untouched_for)
+            return self._held(view) or condition
+        leftover = self._memory.pop("leftover", None)
+        if leftover and condition == DRAFT and await self.agent.clear_leftover(leftover, view):
+            self._memory.pop("forget", None)  # the agent handed it back
+            return BUSY
+        if condition == DRAFT:
+            return condition
+        if unwanted := self._memory.get("forget"):
+            await self.agent.forget(unwanted, view)
+            del self._memory["forget"]
+            self._wake(0)
+            return self._held(view) or BUSY
+        if held := self._held(view):
+            return held
+        if not (task := self._ledger.next_task(filter(None, [self._plan.name, self._plan.pool]))):
+            return condition
+        attempt = f"{task.id}.{new_id()}"
+        self.agent.trim_log()
+        keystrokes = self.agent.keystrokes(task)
+        with self._ledger.transaction():
+            self._take(self._ledger.assign(task, self._plan.name, attempt))
+            self.save()
+        await self._host.deliver(keystrokes, view, attempt)
+        return BUSY
+
+    def _held(self, view: View) -> Condition | None:
+        if "hold" not in self._memory:
+            return None
+        hold = Hold(**self._memory["hold"])
+        if hold.is_over(view):
+            del self._memory["hold"]
+            return None
+        if hold.until:
+            self._wake(hold.until - time.time())
+        return hold.condition

@@ -1,0 +1,31 @@
+"""Finds the layout: a file, a ready one by name, or one made of what is installed."""
+
+import json
+import shutil
+from pathlib import Path
+
+from cockpit.agents import agent_class, agent_names
+from cockpit.core.errors import BadInput, suggest
+from cockpit.core.paths import LAYOUT_FILE, shipped
+
+
+def find_layout(root: Path, name: str | None) -> Path | None:
+    if name is None:
+        return root / LAYOUT_FILE if (root / LAYOUT_FILE).exists() else None
+    folders = shipped("layouts"), root / "layouts"  # the project's own win
+    named = {path.stem: path for folder in folders for path in sorted(folder.glob("*.yaml"))}
+    for path in (Path(name).expanduser(), root / name, named.get(name)):
+        if path and path.is_file():
+            return path
+    raise BadInput(f"There is no layout file or ready layout {name}. {suggest(name, named)}")
+
+
+def default_layout() -> str:
+    """A tab for each agent that is installed, on its own login, and a shell."""
+    panes = [
+        {"name": name, "agent": name}
+        for name in agent_names()
+        if (program := agent_class(name).program) and shutil.which(program)
+    ]
+    tabs = [{"name": pane["name"], "panes": [pane]} for pane in [*panes, {"name": "shell"}]]
+    return json.dumps({"tabs": tabs})

@@ -1,0 +1,114 @@
+"""The keys of a layout file."""
+
+import re
+import shlex
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+MAX_PANES = 200
+
+
+def _text(value: object) -> object:
+    return str(value).lower() if isinstance(value, bool | int | float) else value
+
+
+def _lower(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _name(value: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]*", value) or len(value.encode()) > 48:
+        raise ValueError(f"{value!r} is no name. Use up to 48 letters, digits, _, . and -")
+    return value
+
+
+def _title(value: str) -> str:
+    if not re.fullmatch(r"\w[\w .&+-]{0,39}", value):
+        raise ValueError(f"{value!r} is no tab name. Use up to 40 letters, digits and spaces")
+    return value
+
+
+def _words(value: object) -> object:
+    return shlex.split(value) if isinstance(value, str) else value
+
+
+def _one_or_more(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+def _seconds(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    if not re.fullmatch(r"(\d+(\.\d+)? ?(s|m|min|h) ?)+|[\d.]+", value):
+        raise ValueError(f"{value!r} is no duration. Write seconds, or 90s, 30m, 1h30m")
+    parts = re.findall(r"([\d.]+) ?([smh]?)", value)
+    return sum(float(amount) * {"m": 60, "h": 3600}.get(unit, 1) for amount, unit in parts)
+
+
+def _percent(value: object) -> object:
+    return value.removesuffix("%") if isinstance(value, str) else value
+
+
+def _regex(value: str) -> str:
+    try:
+        re.compile(value)
+    except re.error as error:
+        raise ValueError(f"{value!r} is no regular expression: {error}") from None
+    return value
+
+
+Text = Annotated[str, BeforeValidator(_text)]
+Keyword = Annotated[str, BeforeValidator(_lower)]
+Name = Annotated[Text, AfterValidator(_name)]
+Words = Annotated[list[Text], BeforeValidator(_words)]
+Markers = Annotated[list[Annotated[Text, Field(min_length=1)]], BeforeValidator(_one_or_more)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _skip_empty_keys(cls, data: object) -> object:
+        return {k: v for k, v in data.items() if v is not None} if isinstance(data, dict) else data
+
+
+class Model(Section):
+    """Every other key is one of LiteLLM's `litellm_params`."""
+
+    model_config = ConfigDict(extra="allow")
+
+    model: Text
+    fallback: Text | None = None
+
+
+class Pane(Section):
+    name: Name
+    agent: Keyword | None = None
+    model: Text | None = None
+    count: Annotated[int, Field(ge=1, le=MAX_PANES)] | None = None
+    pool: Name | None = None
+    command: Words = []
+    args: Words = []
+    cwd: Text = "."
+    env: dict[Text, Annotated[Text, BeforeValidator(lambda v: "" if v is None else v)]] = {}
+    size: Annotated[int, BeforeValidator(_percent), Field(ge=5, le=95)] | None = None
+    timeout: Annotated[float, BeforeValidator(_seconds), Field(gt=0)] | None = None
+    restart: Annotated[Literal["never", "on-failure"], BeforeValidator(_lower)] = "never"
+    prompt: Annotated[Text, AfterValidator(_regex)] | None = None
+    busy: Markers = []
+    limited: Markers = []
+    blocked: Markers = []
+
+
+class Tab(Section):
+    name: Annotated[Text, AfterValidator(_title)]
+    panes: Annotated[list[Pane], Field(min_length=1)]
+
+
+class Layout(Section):
+    mux: Keyword | None = None
+    env_file: Text | None = None
+    models: dict[Name, Model] = {}
+    tabs: Annotated[list[Tab], Field(min_length=1)]

@@ -1,0 +1,6 @@
+"""The event log and the current task and pane rows. No other package knows SQL."""
+
+from cockpit.ledger.reader import Event, LedgerReader, Shift, Usage
+from cockpit.ledger.writer import Assignment, Ledger
+
+__all__ = ["Assignment", "Event", "Ledger", "LedgerReader", "Shift", "Usage"]

@@ -1,0 +1,88 @@
+"""Opens the ledger's file, brings its format up to date, and explains what is wrong with it."""
+
+import sqlite3
+from pathlib import Path
+
+from cockpit.core.errors import StorageError
+
+# The format's version is the number of these that have been applied. Only ever append.
+MIGRATIONS = [
+    """
+    CREATE TABLE shifts (
+        id INTEGER PRIMARY KEY, started REAL NOT NULL, ended REAL,
+        usage_offset INTEGER NOT NULL DEFAULT 0
+    );
+    CREATE TABLE panes (
+        shift INTEGER NOT NULL, name TEXT NOT NULL, agent TEXT, tab TEXT NOT NULL, pool TEXT,
+        route TEXT, cwd TEXT NOT NULL, state TEXT NOT NULL, reason TEXT, exit_code INTEGER,
+        memory TEXT NOT NULL DEFAULT '{}',
+        UNIQUE (shift, name)
+    );
+    CREATE TABLE tasks (
+        number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, shift INTEGER NOT NULL,
+        target TEXT NOT NULL, pane TEXT, sender TEXT NOT NULL, state TEXT NOT NULL,
+        attempt TEXT, stopping TEXT, verdict TEXT, redacted INTEGER NOT NULL,
+        created REAL NOT NULL, started REAL, ended REAL,
+        error TEXT, answer TEXT, text TEXT NOT NULL
+    );
+    CREATE INDEX tasks_of_shift ON tasks (shift);
+    CREATE INDEX tasks_of_pane ON tasks (pane, started);
+    CREATE INDEX open_tasks ON tasks (target, number) WHERE ended IS NULL;
+    CREATE TABLE events (
+        number INTEGER PRIMARY KEY, shift INTEGER NOT NULL, at REAL NOT NULL, kind TEXT NOT NULL,
+        pane TEXT, task TEXT, detail TEXT
+    );
+    CREATE INDEX events_of_shift ON events (shift);
+    CREATE TABLE usage (
+        shift INTEGER NOT NULL, at REAL NOT NULL, pane TEXT NOT NULL, task TEXT,
+        model TEXT NOT NULL, tokens_in INTEGER NOT NULL, tokens_out INTEGER NOT NULL, cost_usd REAL
+    );
+    CREATE INDEX usage_of_task ON usage (task);
+    CREATE INDEX usage_of_shift ON usage (shift);
+    """,
+]
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    try:
+        database = sqlite3.connect(path, isolation_level=None)
+        database.row_factory = sqlite3.Row
+        if _version(database, path) < len(MIGRATIONS):
+            _migrate(database, path)
+        return database
+    except sqlite3.Error as error:
+        raise explain(error, path) from error
+
+
+def explain(error: sqlite3.Error | OSError, path: Path) -> StorageError:
+    if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+        return StorageError(
+            f"The ledger {path} is damaged ({error}). It has been left as it is.\n"
+            "Restore it from a backup, or move it away to start an empty one."
+        )
+    return StorageError(
+        f"The ledger {path} cannot be written ({error}), so this was not saved.\n"
+        "Free some space on that disk, check its permissions, and try again."
+    )
+
+
+def _version(database: sqlite3.Connection, path: Path) -> int:
+    version: int = database.execute("PRAGMA user_version").fetchone()[0]
+    if version > len(MIGRATIONS):
+        database.close()
+        raise StorageError(
+            f"The ledger {path} has format {version}, from a newer cockpit; this one knows "
+            f"format {len(MIGRATIONS)}. It has been left as it is. Upgrade cockpit."
+        )
+    return version
+
+
+def _migrate(database: sqlite3.Connection, path: Path) -> None:
+    database.execute("PRAGMA journal_mode = WAL").fetchall()
+    with database:
+        database.execute("BEGIN IMMEDIATE")
+        # Asked again under the lock: another process may have been first.
+        for migration in MIGRATIONS[_version(database, path) :]:
+            for statement in migration.split(";"):
+                database.execute(statement)
+        database.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")

@@ -1,0 +1,128 @@
+"""Questions to the ledger. Any process may ask them, whether or not a supervisor runs."""
+
+import sqlite3
+from dataclasses import dataclass
+from typing import Self
+
+from cockpit.core.errors import BadInput, NotRunning
+from cockpit.core.paths import Paths
+from cockpit.core.records import Pane, Task
+from cockpit.core.states import PaneState, TaskState
+from cockpit.ledger import database
+
+# A sum of costs is unknown if any one of them is.
+_TASKS = """
+    SELECT id, shift, target, pane, sender, state, text, created, started, ended, answer, error,
+        verdict,
+        (SELECT sum(tokens_in) FROM usage WHERE task = id) AS tokens_in,
+        (SELECT sum(tokens_out) FROM usage WHERE task = id) AS tokens_out,
+        (SELECT iif(count(*) = count(cost_usd), sum(cost_usd), NULL) FROM usage WHERE task = id)
+            AS cost_usd
+    FROM tasks
+"""
+
+
+@dataclass(frozen=True)
+class Shift:
+    id: int
+    started: float
+    ended: float | None
+
+
+@dataclass(frozen=True)
+class Event:
+    at: float
+    kind: str
+    """Such as `task.done` or `pane.idle`."""
+    pane: str | None = None
+    task: str | None = None
+    detail: str | None = None
+
+
+@dataclass(frozen=True)
+class Usage:
+    """One request to a model. Its cost is None if the model's price is not known."""
+
+    at: float
+    pane: str
+    model: str
+    tokens_in: int
+    tokens_out: int
+    cost_usd: float | None
+
+
+class LedgerReader:
+    def __init__(self, paths: Paths) -> None:
+        self._path = paths.ledger
+        self._database = database.connect(paths.ledger)
+
+    @classmethod
+    def existing(cls, paths: Paths) -> Self:
+        if not paths.ledger.exists():
+            raise NotRunning(f"No cockpit has run in {paths.root}. Start one: cockpit up")
+        return cls(paths)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._database.close()
+
+    def latest_shift(self) -> Shift | None:
+        rows = self._sql("SELECT id, started, ended FROM shifts ORDER BY id DESC LIMIT 1")
+        return Shift(*rows[0]) if rows else None
+
+    def shift(self, number: int | None = None) -> Shift:
+        """The shift of that number, or the latest."""
+        if (latest := self.latest_shift()) is None:
+            raise NotRunning("No shift has run here. Start one: cockpit up")
+        if number is None:
+            return latest
+        if not 1 <= number <= latest.id:
+            raise BadInput(f"There is no shift {number}. Choose from 1 to {latest.id}.")
+        return Shift(*self._sql("SELECT id, started, ended FROM shifts WHERE id = ?", number)[0])
+
+    def find_task(self, task_id: str) -> Task | None:
+        return next(iter(self._tasks("WHERE id = ?", task_id)), None)
+
+    def task(self, start_of_id: str) -> Task:
+        found = self._tasks("WHERE id BETWEEN ?1 AND ?1 || '~' ORDER BY id LIMIT 2", start_of_id)
+        if not found:
+            raise BadInput(f"There is no task {start_of_id}. List them: cockpit tasks")
+        if len(found) > 1 and found[0].id != start_of_id:
+            raise BadInput(f"Several tasks start with {start_of_id!r}. Give more of the id.")
+        return found[0]
+
+    def tasks(self, shift: int) -> list[Task]:
+        return self._tasks("WHERE shift = ? ORDER BY number", shift)
+
+    def open_tasks(self) -> list[Task]:
+        return self._tasks("INDEXED BY open_tasks WHERE ended IS NULL ORDER BY number")
+
+    def panes(self, shift: int) -> list[Pane]:
+        rows = self._sql(
+            "SELECT name, agent, tab, pool, route, cwd, state, reason, exit_code FROM panes "
+            "WHERE shift = ? ORDER BY rowid",
+            shift,
+        )
+        return [Pane(**{**dict(row), "state": PaneState(row["state"])}) for row in rows]
+
+    def events(self, shift: int) -> list[Event]:
+        query = "SELECT at, kind, pane, task, detail FROM events WHERE shift = ? ORDER BY number"
+        return [Event(*row) for row in self._sql(query, shift)]
+
+    def usage(self, shift: int) -> list[Usage]:
+        query = "SELECT at, pane, model, tokens_in, tokens_out, cost_usd FROM usage WHERE shift = ?"
+        return [Usage(*row) for row in self._sql(query, shift)]
+
+    def _tasks(self, clauses: str, *values: object) -> list[Task]:
+        rows = self._sql(_TASKS + clauses, *values)
+        return [Task(**{**dict(row), "state": TaskState(row["state"])}) for row in rows]
+
+    def _sql(self, statement: str, *values: object) -> list[sqlite3.Row]:
+        try:
+            return self._database.execute(statement, values).fetchall()
+        except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+            raise
+        except sqlite3.DatabaseError as error:
+            raise database.explain(error, self._path) from error

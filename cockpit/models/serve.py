@@ -1,0 +1,17 @@
+"""python -m cockpit.models.serve SOCKET_FD: the proxy's process.
+
+The socket is already listening, so a request that comes while LiteLLM loads simply waits.
+"""
+
+import socket
+import sys
+
+import uvicorn
+
+config = uvicorn.Config(
+    "litellm.proxy.proxy_server:app",
+    log_level="warning",
+    access_log=False,
+    timeout_graceful_shutdown=1,
+)
+uvicorn.Server(config).run(sockets=[socket.socket(fileno=int(sys.argv[1]))])

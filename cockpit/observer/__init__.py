@@ -1,0 +1,1 @@
+"""Shift reports, computed from the ledger."""

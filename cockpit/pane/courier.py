@@ -1,0 +1,103 @@
+"""Makes each delivery once, whoever asks again and whoever goes away meanwhile."""
+
+import time
+from collections.abc import Iterator
+
+from cockpit.pane.relay import Relay
+from cockpit.pane.send import ENTER, PASTE_END, send_to_pane
+from cockpit.pane.view import Delivery, Keystrokes, Outcome, View
+
+_REMEMBERED = 1000
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.0001, 0.02
+_LONGEST_SETTLING = 10
+
+
+class Courier:
+    def __init__(self, relay: Relay) -> None:
+        self.latest: Delivery | None = None
+        self._relay = relay
+        self._outcomes: dict[str, Delivery] = {}
+        self._steps: Iterator[bool] | None = None
+        self._pause = _FIRST_PAUSE
+
+    @property
+    def pause(self) -> float | None:
+        """When to `advance` next. A terminal has no event for "the reader has caught up"."""
+        return self._pause if self._steps else None
+
+    def may_type(self, view: View, guard: list[object] | None) -> bool:
+        process = self._relay.process
+        return bool(process and process.running and not self._steps and guard in (None, view.guard))
+
+    def deliver(self, attempt: str, keystrokes: Keystrokes, guard: list[object]) -> None:
+        if attempt in self._outcomes:
+            return
+        view = self._relay.view()
+        delivery = Delivery(attempt, Outcome.REFUSED, view.before_cursor, view.output)
+        self._outcomes[attempt] = delivery
+        if len(self._outcomes) > _REMEMBERED:
+            del self._outcomes[next(iter(self._outcomes))]
+        if self._steps:
+            return
+        self.latest = delivery
+        if self.may_type(view, guard):
+            delivery.outcome, delivery.pasted = (
+                Outcome.WRITING,
+                view.paste_mode and not keystrokes.raw,
+            )
+            self._relay.held = bytearray()
+            self._steps = self._write(delivery, keystrokes, view)
+            self.advance()
+
+    def advance(self) -> None:
+        if not self._steps:
+            return
+        if not (self._relay.process and self._relay.process.running):
+            self.abort()
+            return
+        for wrote in self._steps:
+            self._pause = _FIRST_PAUSE if wrote else min(self._pause * 1.5, _LONGEST_PAUSE)
+            if not wrote:
+                return
+        self._finish()
+
+    def abort(self) -> None:
+        if not self._steps or not self.latest:
+            return
+        if tty := self._relay.tty:
+            tty.discard_input()
+            if self.latest.pasted:
+                tty.write(PASTE_END)
+        self.latest.outcome = Outcome.BROKEN
+        self._finish()
+
+    def note_human_key(self) -> None:
+        if self.latest and self.latest.touched is None:
+            self.latest.touched = self._relay.output
+
+    def _write(self, delivery: Delivery, keystrokes: Keystrokes, before: View) -> Iterator[bool]:
+        relay, tty = self._relay, self._relay.tty
+        assert tty
+        yield from send_to_pane(tty, keystrokes.text, paste=delivery.pasted)
+        written = time.monotonic()
+        while True:
+            view, waited = relay.view(), time.monotonic() - written
+            still_for = min(waited, view.silent_for) if view.output > before.output else 0
+            shown = view.shows(keystrokes.shows)
+            if waited > _LONGEST_SETTLING or (shown and still_for >= keystrokes.settle):
+                break
+            yield False
+        old = keystrokes.text + before.text
+        dialog = any(text in view.text and text not in old for text in keystrokes.dialogs)
+        if dialog or not shown or (delivery.pasted and not view.paste_mode):
+            delivery.outcome = Outcome.BROKEN
+            return
+        delivery.outcome, delivery.entered = Outcome.DELIVERED, view.output
+        tty.write(ENTER)
+        # Keys that reach a program in one read with Enter can turn it into a line break.
+        while relay.held and not tty.drained:
+            yield False
+
+    def _finish(self) -> None:
+        self._steps = None
+        self._relay.release()

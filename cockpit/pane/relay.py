@@ -1,0 +1,156 @@
+"""Carries bytes between the human and the agent, and keeps track of what passed."""
+
+import os
+import signal
+import time
+from typing import TYPE_CHECKING
+
+from cockpit.pane.display import RESET_MODES, Display
+from cockpit.pane.keyboard import Keyboard
+from cockpit.pane.process import Process
+from cockpit.pane.tty import Tty
+from cockpit.pane.view import PROTOCOL, View
+
+if TYPE_CHECKING:
+    from cockpit.pane.screen import Screen
+
+KEPT_OUTPUT = 4 << 20
+_READS_AT_ONCE = 64
+_TERMINAL_VARIABLES = ("TERM", "COLORTERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION")
+
+
+class Relay:
+    def __init__(self) -> None:
+        self.display = Display()
+        self.keyboard = Keyboard()
+        self.tty: Tty | None = None
+        self.process: Process | None = None
+        self.screen: Screen | None = None
+        self.output = 0
+        self.held: bytearray | None = None
+        """Input for the agent that waits until a delivery is over."""
+        self._fault: str | None = None
+        self._recent: bytearray | None = None
+        self._output_at = time.monotonic()
+        self._human_enter = -1
+        self._label = b""
+        self._due = b""
+
+    def spawn(
+        self, argv: list[str], env: dict[str, str], cwd: str, inherit: list[str], record: bool
+    ) -> None:
+        if self.process and self.process.exit_code is None:
+            return
+        if self.process:
+            self.display.write(b"\x1b[2J\x1b[H")
+        inherited = [*_TERMINAL_VARIABLES, *inherit]
+        env = env | {name: os.environ[name] for name in inherited if name in os.environ}
+        self.tty = Tty(*self.display.size)
+        self.process = Process(self.tty, argv, env, cwd)
+        self.keyboard.forget_line()
+        self._recent = bytearray() if record else None
+        self._output_at = time.monotonic()
+        self._fault = None
+        # Slow to import, so it loads while the agent starts.
+        from cockpit.pane.screen import Screen
+
+        self.screen = Screen(*self.display.size, None if self.display.present else self._to_agent)
+
+    def resize(self) -> None:
+        if self.tty and self.screen:
+            self.screen.resize(*self.display.size)
+            self.tty.resize(*self.display.size)
+
+    def from_agent(self) -> None:
+        for _ in range(_READS_AT_ONCE):
+            if not self.tty or not (data := self.tty.read()):
+                return
+            self.output += len(data)
+            self._output_at = time.monotonic()
+            if self._recent is not None:
+                self._recent += data
+                del self._recent[:-KEPT_OUTPUT]
+            if b"\x1b]" in data:  # it may have set a title of its own
+                self._due = self._due or self._label
+            self._show(data)
+
+    def from_human(self, data: bytes) -> None:
+        before = self.keyboard.keys
+        self.keyboard.feed(data, time.monotonic())
+        if self.process and self.process.stop_signal == signal.SIGTSTP:
+            if self.keyboard.keys != before:
+                self.keyboard.forget_line()
+                self.process.resume()
+            return
+        self._to_agent(data)
+
+    def from_process(self) -> None:
+        assert self.process and self.tty
+        self.process.read_report()
+        self.from_agent()
+        if self.process.stop_signal == signal.SIGTSTP:
+            self.notice("Suspended. Press any key to go on.")
+        elif self.process.exit_code is not None:
+            self.tty.close()
+            self.tty = None
+
+    def release(self) -> None:
+        held, self.held = self.held, None
+        if held:
+            self._to_agent(bytes(held))
+
+    def label(self, text: str, bell: bool) -> None:
+        """Multiplexers show a pane's title on its border, and mark a tab whose bell rang."""
+        self._label = f"\x1b]2;{text}\x1b\\".encode()
+        self._due = self._label + b"\a" * bell
+        self._show(b"")
+
+    def notice(self, text: str) -> None:
+        """Tell the human. It is no part of the agent's screen, so the emulator is not told."""
+        modes = b"" if self.tty else RESET_MODES
+        lines = text.replace("\n", "\r\n").encode()
+        self.display.write(modes + b"\r\n\x1b[J\x1b[7m" + lines + b"\x1b[27m\r\n")
+
+    def transcript(self, start: int, end: int) -> str | None:
+        """The text of a stretch of output, or None if that is no longer kept."""
+        if self._recent is None or not self.screen:
+            return None
+        first = self.output - len(self._recent)
+        if start < first:
+            return None
+        return self.screen.render(bytes(self._recent[start - first : end - first]))
+
+    def view(self) -> View:
+        self.from_agent()
+        now = time.monotonic()
+        view = View(PROTOCOL, os.getpid(), fault=self._fault, output=self.output)
+        view.silent_for = now - self._output_at
+        view.keys, view.typed = self.keyboard.keys, self.keyboard.typed
+        view.untouched_for = min(now - self.keyboard.last_key_at, 3600)
+        view.enters, view.human_enter = self.keyboard.enters, self._human_enter
+        view.canonical = bool(self.tty and self.tty.canonical)
+        if process := self.process:
+            view.pid, view.exit_code = process.pid, process.exit_code
+            view.stop_signal = process.stop_signal
+        if screen := self.screen:
+            view.rows, view.title, view.paste_mode = screen.rows, screen.title, screen.paste_mode
+            view.cursor_x, view.cursor_y = screen.cursor
+        return view
+
+    def _to_agent(self, data: bytes) -> None:
+        if self.held is not None:
+            self.held += data
+        elif self.tty:
+            if b"\r" in data or b"\n" in data:
+                self._human_enter = self.output
+            self.tty.write(data)
+
+    def _show(self, data: bytes) -> None:
+        try:
+            if self.screen:
+                self.screen.feed(data)
+            if self._due and (not self.screen or self.screen.between_sequences):
+                data, self._due = data + self._due, b""
+        except Exception as error:  # noqa: BLE001 - the human keeps their agent whatever this does
+            self._fault = f"the terminal emulator failed: {error}"
+        self.display.write(data)

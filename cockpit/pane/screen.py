@@ -1,0 +1,58 @@
+"""The terminal emulator. No other module knows which one it is."""
+
+from collections.abc import Callable
+
+from pyghostty import Terminal, ffi
+
+from cockpit.core.records import Json
+
+_BRACKETED_PASTE = 2004
+
+
+class Screen:
+    def __init__(self, columns: int, rows: int, reply: Callable[[bytes], None] | None) -> None:
+        """`reply` gets the answers to the program's queries, where no real terminal gives them."""
+        self._terminal = Terminal(columns, rows, scrollback=0, fg=(220, 220, 220), bg=(0, 0, 0))
+        self._terminal.on_reply(reply)
+
+    def feed(self, output: bytes) -> None:
+        self._terminal.feed(output)
+
+    def resize(self, columns: int, rows: int) -> None:
+        self._terminal.resize(columns, rows)
+
+    @property
+    def rows(self) -> list[str]:
+        return [row.rstrip() for row in self._terminal.text().split("\n")]
+
+    @property
+    def cursor(self) -> tuple[int, int]:
+        x, y = self._terminal.cursor
+        return x, y
+
+    @property
+    def title(self) -> str:
+        title = self._terminal.get("title", "GhosttyString")
+        return bytes(ffi.buffer(title.ptr, title.len)).decode(errors="replace") if title.len else ""
+
+    @property
+    def paste_mode(self) -> bool:
+        return self.mode(_BRACKETED_PASTE)
+
+    @property
+    def between_sequences(self) -> bool:
+        """Whether other bytes can be put into the stream here without harm."""
+        return bool(self._terminal.feed_until_ground(b"") == 0)
+
+    def mode(self, number: int) -> bool:
+        return bool(self._terminal.mode(number))
+
+    def style(self, x: int, y: int) -> Json:
+        return dict(self._terminal.style(x, y))
+
+    def render(self, output: bytes) -> str:
+        """What `output` would show by itself on an endless screen, with long lines whole."""
+        columns, rows = self._terminal.size
+        with Terminal(columns, rows, scrollback=len(output) + rows) as scratch:
+            scratch.feed(output)
+            return str(scratch.contents())

@@ -1,0 +1,122 @@
+"""Everything that a host can see of its pane, at one instant."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Self
+
+from cockpit.core.records import Json
+
+PROTOCOL = 1
+"""Hosts outlive upgrades, so each says which version of the socket's language it speaks."""
+
+
+class Outcome(StrEnum):
+    WRITING = "writing"
+    DELIVERED = "delivered"
+    REFUSED = "refused"
+    """The pane had changed, and not one byte was written."""
+    BROKEN = "broken"
+    """Some text was written, but no Enter."""
+
+
+@dataclass(frozen=True)
+class Keystrokes:
+    """What a host types before it presses Enter."""
+
+    text: str
+    raw: bool = False
+    """The text is keys, and not something to paste."""
+    shows: str = ""
+    """Enter waits until the screen has this, white space aside."""
+    settle: float = 0
+    """Enter waits until the screen has changed, and then been still for so many seconds."""
+    dialogs: Sequence[str] = ()
+    """Enter is not pressed if one of these texts has come up meanwhile."""
+
+
+def squash(text: str) -> str:
+    """Text without its white space, which is the same however a narrow pane has wrapped it."""
+    return "".join(text.split())
+
+
+@dataclass
+class Delivery:
+    attempt: str
+    outcome: str
+    prompt: str = ""
+    """The cursor's line before the text was written."""
+    began: int = 0
+    entered: int = 0
+    touched: int | None = None
+    """How much output there had been at the start, at Enter, and at the human's next key."""
+    pasted: bool = False
+
+
+@dataclass
+class View:
+    protocol: int
+    host_pid: int
+    pid: int | None = None
+    """None until an agent has been started."""
+    exit_code: int | None = None
+    stop_signal: int | None = None
+    fault: str | None = None
+    """Why the screen cannot be read."""
+    rows: list[str] = field(default_factory=list)
+    cursor_x: int = 0
+    cursor_y: int = 0
+    title: str = ""
+    paste_mode: bool = False
+    canonical: bool = False
+    output: int = 0
+    """Bytes that agents have printed."""
+    silent_for: float = 0
+    keys: int = 0
+    """Keys that the human has pressed."""
+    untouched_for: float = 0
+    typed: str = ""
+    """What the human has typed since their last Enter, as far as keys alone tell."""
+    enters: int = 0
+    human_enter: int = -1
+    """How often the human has pressed Enter, and `output` when the agent got the last."""
+    delivery: Delivery | None = None
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.rows).rstrip()
+
+    @property
+    def cursor_row(self) -> str:
+        return self.rows[self.cursor_y] if self.cursor_y < len(self.rows) else ""
+
+    @property
+    def before_cursor(self) -> str:
+        text, column = "", 0
+        for character in self.cursor_row:
+            if not unicodedata.combining(character):
+                if column >= self.cursor_x:
+                    break
+                column += 2 if unicodedata.east_asian_width(character) in "WF" else 1
+            text += character
+        return text + " " * (self.cursor_x - column)
+
+    @property
+    def guard(self) -> list[object]:
+        """A host types only while all of this is as the caller saw it."""
+        modes = self.paste_mode, self.canonical
+        return [self.pid, self.keys, self.cursor_x, self.cursor_y, self.before_cursor, *modes]
+
+    def shows(self, text: str) -> bool:
+        return squash(text) in squash(self.text)
+
+    def last_lines(self, count: int) -> list[str]:
+        return [row for row in self.rows if row.strip()][-count:]
+
+    def to_json(self) -> Json:
+        return vars(self) | {"delivery": self.delivery and vars(self.delivery)}
+
+    @classmethod
+    def from_json(cls, data: Json) -> Self:
+        return cls(**{**data, "delivery": data["delivery"] and Delivery(**data["delivery"])})

@@ -1,0 +1,75 @@
+"""Finds and ends the processes that cockpit started, and no others."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+import psutil
+
+from cockpit.core.paths import Paths
+
+OWNER = "COCKPIT_OWNER"
+"""Marks agents and the proxy. Their children inherit it, even those that detach."""
+
+_GRACE_SECONDS = 3
+
+
+def owner_mark(paths: Paths) -> dict[str, str]:
+    return {OWNER: paths.runtime.name}
+
+
+def find(wanted: Callable[[psutil.Process], bool]) -> list[psutil.Process]:
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.uids().real == os.getuid() and wanted(process):
+                found.append(process)
+    return found
+
+
+def owned(paths: Paths) -> list[psutil.Process]:
+    """What carries this cockpit's mark, and its children that have dropped the mark."""
+    marked = find(lambda process: process.environ().get(OWNER) == paths.runtime.name)
+    family = set(marked)
+    for process in marked:
+        with suppress(psutil.Error):
+            family.update(process.children(recursive=True))
+    return [process for process in family if process.pid != os.getpid()]
+
+
+def end(processes: Sequence[psutil.Process]) -> None:
+    """Ask, then insist. psutil never signals another process that has been given the same id."""
+    for ask in (psutil.Process.terminate, psutil.Process.resume):
+        for process in processes:
+            with suppress(psutil.Error):
+                ask(process)
+    for process in (survivors := _wait(processes)):
+        with suppress(psutil.Error):
+            process.kill()
+    _wait(survivors)
+
+
+def _wait(processes: Sequence[psutil.Process]) -> list[psutil.Process]:
+    # In short rounds, since psutil would wait on for a zombie whose parent is slow to collect it.
+    alive = list(processes)
+    for _ in range(_GRACE_SECONDS * 20):
+        if not (alive := [process for process in alive if is_alive(process)]):
+            break
+        psutil.wait_procs(alive, timeout=0.05)
+    return alive
+
+
+def is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+def stopped_child(pid: int) -> tuple[str, bool] | None:
+    """The name of a stopped process under `pid`, and whether it is in another process group."""
+    with suppress(psutil.Error, ProcessLookupError):
+        for child in psutil.Process(pid).children(recursive=True):
+            if child.status() == psutil.STATUS_STOPPED and os.getsid(child.pid) == os.getsid(pid):
+                return child.name(), os.getpgid(child.pid) != pid
+    return None

@@ -1,0 +1,1 @@
+"""The one process that decides: start, stop, recovery and the socket."""

@@ -1,0 +1,29 @@
+"""python -m cockpit.supervisor ROOT STATE_HOME SOCKET_FD LOCK_FD; clients start it."""
+
+import asyncio
+import logging
+import os
+import resource
+import socket
+import sys
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+
+from cockpit.core.paths import Paths
+from cockpit.supervisor.server import Server
+
+
+async def main(root: str, home: str, socket_fd: str, lock_fd: str) -> None:
+    paths = Paths(Path(root), Path(home))
+    for inherited in (socket_fd, lock_fd):
+        os.set_inheritable(int(inherited), False)
+    # Each pane takes two files, and macOS allows 256 at first.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft < 1024:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (1024, hard))
+    handler = RotatingFileHandler(paths.log, maxBytes=1 << 20, backupCount=1, delay=True)
+    logging.basicConfig(handlers=[handler], format="%(asctime)s %(name)s %(message)s")
+    await Server(paths).run(socket.socket(fileno=int(socket_fd)))
+
+
+asyncio.run(main(*sys.argv[1:]))

@@ -1,0 +1,41 @@
+"""The environment that panes get."""
+
+import re
+from collections.abc import Mapping
+
+from cockpit import processes
+from cockpit.core.paths import Paths
+from cockpit.core.plan import PanePlan, Plan
+from cockpit.core.records import PANE_VARIABLE
+from cockpit.core.secrets import secret_values
+from cockpit.models.keys import withheld_from_panes
+from cockpit.mux import MUX_VARIABLES
+
+# These describe the terminal, or the agent, that `up` was run from.
+_OF_THE_CALLER = re.compile(
+    r"COLUMNS|LINES|PWD|OLDPWD|STY|TERM_PROGRAM(_VERSION)?|CLAUDECODE"
+    r"|CLAUDE_CODE_(ENTRYPOINT|SESSION_ID|CHILD_SESSION|MESSAGING_\w+|SSE_PORT)"
+)
+_LOOPBACK = "127.0.0.1"
+
+
+def shared_environment(plan: Plan, env: Mapping[str, str]) -> dict[str, str]:
+    """The user's, without the proxy's keys."""
+    file_secrets = secret_values(plan.keys)
+    withheld = {*MUX_VARIABLES, processes.OWNER, PANE_VARIABLE, *withheld_from_panes(plan.models)}
+    withheld |= {name for name, value in plan.keys.items() if value in file_secrets}
+    return {
+        name: value
+        for name, value in env.items()
+        if name not in withheld and not _OF_THE_CALLER.fullmatch(name)
+    }
+
+
+def pane_environment(pane: PanePlan, shared: dict[str, str], paths: Paths) -> dict[str, str]:
+    env = shared | {"PWD": pane.cwd} | pane.env
+    if pane.agent:  # what the human leaves running in their own shell is theirs
+        env |= processes.owner_mark(paths) | {PANE_VARIABLE: pane.name}
+    if pane.model:
+        direct = ",".join(filter(None, [env.get("NO_PROXY") or env.get("no_proxy"), _LOOPBACK]))
+        env |= {"NO_PROXY": direct, "no_proxy": direct}
+    return env

@@ -1,0 +1,141 @@
+"""What a client can ask for. Each public coroutine is one operation of the socket."""
+
+import asyncio
+from collections.abc import Callable
+from contextvars import ContextVar
+
+from cockpit.core.errors import CockpitError, NotRunning, StartOver
+from cockpit.core.paths import Paths
+from cockpit.core.plan import Plan
+from cockpit.core.records import Json
+from cockpit.ledger import Ledger
+from cockpit.mux import HEADLESS
+from cockpit.pane.keynames import key_bytes
+from cockpit.pane.link import HostLink
+from cockpit.supervisor.shift import OpenShift, Settings, close_shift, end_processes
+
+tell_caller: ContextVar[Callable[[str], None]] = ContextVar("tell_caller")
+"""Sends a line of progress to the client whose request is being served."""
+
+_BETWEEN_KEYS = 0.1
+
+
+class Operations:
+    def __init__(self, paths: Paths) -> None:
+        self.shift: OpenShift | None = None
+        self.leaving = False
+        self._paths = paths
+        self._ledger = Ledger(paths)
+        self._changing = asyncio.Lock()
+        if paths.shift.exists() and self._ledger.shift_id:
+            self.shift = OpenShift(paths, self._ledger, Settings.load(paths))
+
+    async def up(self, plan: Json, env: dict[str, str]) -> Json:
+        async with self._changing:
+            wanted = Plan.from_json(plan)
+            if self.leaving:
+                raise StartOver
+            if self.shift and not await self._any_pane_is_open():
+                # As after a reboot. Nothing can be lost, so today's layout and keys apply.
+                Settings.new(wanted, env)
+                await self.shift.stop()
+                self._paths.shift.unlink()
+                self.shift, self.leaving = None, True
+                raise StartOver
+            if not self.shift:
+                settings = Settings.new(wanted, env)
+                if self._ledger.shift_id:
+                    await asyncio.to_thread(end_processes, self._paths, HEADLESS)
+                self._ledger.open_shift([])
+                settings.save(self._paths)
+                self.shift = OpenShift(self._paths, self._ledger, settings)
+            shift = await self._open()
+            await shift.start_panes(list(shift.dispatcher.runners.values()))
+            differences = shift.plan.differences(wanted)
+            return {"status": shift.status().to_json(), "differences": differences}
+
+    async def down(self, force: bool) -> Json:
+        if self.shift:
+            await self.shift.looked()
+        if self._ledger.shift_id is None:
+            raise self._not_running()
+        shift_id, unfinished = self._ledger.shift_id, self._ledger.open_tasks()
+        if unfinished and not force:
+            return {"closed": False, "shift": shift_id, "tasks": [t.id for t in unfinished]}
+        shift, self.shift, self.leaving = self.shift, None, True
+        if shift:
+            await shift.stop()
+        else:
+            await asyncio.to_thread(end_processes, self._paths, HEADLESS)
+        self._paths.shift.unlink(missing_ok=True)
+        close_shift(self._paths, self._ledger)
+        return {"closed": True, "shift": shift_id, "tasks": [t.id for t in unfinished]}
+
+    async def restart(self, pane: str) -> Json:
+        shift = await self._open()
+        runner = shift.dispatcher.runner(pane)
+        async with self._changing:
+            await shift.start_panes([runner], replacing=True)
+        return runner.status.to_json()
+
+    async def status(self) -> Json:
+        return (await self._open()).status().to_json()
+
+    async def send(self, id: str, target: str, text: str, sender: str) -> Json:
+        return (await self._open()).dispatcher.send(id, target, text, sender).to_json()
+
+    async def retry(self, id: str, new_id: str, sender: str) -> Json:
+        return (await self._open()).dispatcher.retry(id, new_id, sender).to_json()
+
+    async def cancel(self, id: str) -> Json:
+        dispatcher = (await self._open()).dispatcher
+        return (await dispatcher.wait(dispatcher.cancel(id).id, None, lambda _: None)).to_json()
+
+    async def wait(self, id: str, timeout: float | None) -> Json:
+        shift = await self._open()
+        task = await shift.dispatcher.wait(id, timeout, tell_caller.get())
+        shift.collect_usage()
+        return self._ledger.exact(self._ledger.task(task.id)).to_json()
+
+    async def peek(self, pane: str) -> str:
+        return (await (await self._host(pane)).peek()).text
+
+    async def keys(self, pane: str, keys: list[str]) -> None:
+        host = await self._host(pane)
+        if (await host.peek()).exit_code is not None:
+            raise NotRunning(f"{pane} is dead. Start it again: cockpit restart {pane}")
+        for number, key in enumerate(keys):
+            if number:  # keys that arrive together are taken for a paste, or for Alt with a key
+                await asyncio.sleep(_BETWEEN_KEYS)
+            await host.human_keys(key_bytes(key))
+
+    async def health(self) -> list[Json]:
+        from cockpit.models.health import probe_models  # httpx is large, and needed only here
+
+        shift = await self._open()
+        if not shift.proxy:
+            return []
+        await shift.proxy.settled()
+        if shift.proxy.failure:
+            raise CockpitError(shift.proxy.failure)
+        probes = await probe_models(shift.proxy.access, shift.plan.models)
+        return [p | {"error": p["error"] and self._ledger.redact(p["error"])} for p in probes]
+
+    async def _open(self) -> OpenShift:
+        if not (shift := self.shift):
+            raise self._not_running()
+        await shift.looked()
+        return shift
+
+    async def _host(self, pane: str) -> HostLink:
+        runner = (await self._open()).dispatcher.runner(pane)
+        if not await runner.host.connect():
+            raise NotRunning(f"{pane} has been closed. Open it again: cockpit restart {pane}")
+        return runner.host
+
+    async def _any_pane_is_open(self) -> bool:
+        runners = (await self._open()).dispatcher.runners.values()
+        return any([await runner.host.connect() for runner in runners])
+
+    def _not_running(self) -> NotRunning:
+        return NotRunning(f"No cockpit is running in {self._paths.root}. Start one: cockpit up")

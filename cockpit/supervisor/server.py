@@ -1,0 +1,72 @@
+"""Serves the supervisor's socket for as long as a shift is open."""
+
+import asyncio
+import logging
+import shutil
+import socket
+from contextlib import suppress
+
+from cockpit.core import wire
+from cockpit.core.errors import CockpitError
+from cockpit.core.paths import Paths
+from cockpit.core.records import Json
+from cockpit.supervisor.operations import Operations, tell_caller
+
+_FIRST_REQUEST_SECONDS = 30
+
+log = logging.getLogger(__name__)
+
+
+class Server:
+    def __init__(self, paths: Paths) -> None:
+        self._paths = paths
+        self._working: set[asyncio.Task[None]] = set()
+        self._finished = asyncio.Event()
+        self._operations: Operations | CockpitError
+        try:
+            self._operations = Operations(paths)
+        except CockpitError as error:
+            self._operations = error  # for the client that started this
+
+    async def run(self, listener: socket.socket) -> None:
+        await asyncio.start_unix_server(self._talk, sock=listener, limit=wire.MAX_LINE)
+        asyncio.get_running_loop().call_later(_FIRST_REQUEST_SECONDS, self._leave_if_unneeded)
+        await self._finished.wait()
+        if isinstance(self._operations, Operations) and not self._paths.shift.exists():
+            shutil.rmtree(self._paths.runtime, ignore_errors=True)
+
+    async def _talk(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        tell_caller.set(lambda note: writer.write(wire.encode({"note": note})))
+        work, request = None, {}
+        with suppress(ConnectionError, asyncio.CancelledError):
+            while (line := await reader.readline()).endswith(b"\n"):
+                request = wire.decode(line)
+                work = asyncio.create_task(self._answer(request, writer))
+                self._working.add(work)
+                work.add_done_callback(self._leave_if_unneeded)
+        if work and request["op"] == "wait":  # whatever changes something is carried through
+            work.cancel()
+        writer.close()
+
+    async def _answer(self, request: Json, writer: asyncio.StreamWriter) -> None:
+        try:
+            if isinstance(self._operations, CockpitError):
+                raise self._operations
+            operation = getattr(self._operations, request["op"])
+            reply = {"result": await operation(**request["arguments"])}
+        except CockpitError as error:
+            reply = {"error": str(error), "kind": type(error).__name__}
+        except Exception as error:
+            log.exception("%s failed", request["op"])
+            reply = {
+                "error": f"The supervisor failed: {error!r}. See {self._paths.log}",
+                "kind": "",
+            }
+        writer.write(wire.encode(reply))
+
+    def _leave_if_unneeded(self, done: asyncio.Task[None] | None = None) -> None:
+        self._working -= {done}
+        operations = self._operations
+        needed = isinstance(operations, Operations) and operations.shift
+        if not needed and not self._working:
+            self._finished.set()

@@ -1,0 +1,27 @@
+from tests.harness.project import require
+
+
+class Kit:
+    name = ""
+    interrupt_key = "Escape"
+    clear_keys = ("C-u",)
+    refuse_keys = ("Escape",)
+    approve_keys = ("Enter",)
+    keeps_conversation_after_failure = True
+
+    def pane(self, project, model, **keys):
+        """Set the scratch HOME up as that of someone who has used the agent; give its entry."""
+        require(self.name)
+        self.prepare(project)
+        model.is_aside = self.is_aside
+        return {"name": self.name, "agent": self.name, "model": "scripted", **keys}
+
+    def prepare(self, project):
+        """Also keeps the agent from calling home."""
+
+    def is_aside(self, request):
+        return not request.tools
+
+    def needs_approval(self, project):
+        """A reply that makes the agent ask the human, and the file that approving creates."""
+        raise NotImplementedError
