@@ -43,7 +43,10 @@ def test_a_whole_shift(project, model, mux):
         assert [pane["state"] for pane in project.json("status")["panes"]] == ["idle"] * 4
         health = project.json("health", code=1)
     assert (health["healthy_count"], health["unhealthy_count"]) == (1, 1)
-    assert {m["name"]: bool(m["error"]) for m in health["models"]} == {"scripted": False, "dead": True}
+    assert {m["name"]: bool(m["error"]) for m in health["models"]} == {
+        "scripted": False,
+        "dead": True,
+    }
 
     mark = token()
     text = "\n".join([f"Rewrite notes.txt {mark}", "", *(f"\tstep {n}" for n in range(18))])
@@ -65,7 +68,7 @@ def test_a_whole_shift(project, model, mux):
     project.run("wait", busy)
 
     report = project.json("report")
-    assert [task["pane"] for task in report["tasks"]] == "aider-1 claude lines aider-1 aider-2".split()
+    assert " ".join(t["pane"] for t in report["tasks"]) == "aider-1 claude lines aider-1 aider-2"
     assert {task["state"] for task in report["tasks"]} == {"done"}
     assert report["tasks"][0]["cost_usd"] == pytest.approx(1000 * 1e-6 + 100 * 1e-5)
     assert busy in project.run("report").stdout

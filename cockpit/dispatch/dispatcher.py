@@ -24,6 +24,7 @@ class Dispatcher:
         self._targets: dict[str, list[PaneRunner]] = {}
         self._waiters: dict[asyncio.Event, str] = {}
         self._pane_changed = asyncio.Event()
+        self._closed = False
         for runner in runners:
             runner.on_change = partial(self._on_pane_change, runner)
             for target in filter(None, [runner.plan.name, runner.plan.pool]):
@@ -102,8 +103,14 @@ class Dispatcher:
 
     async def until_started(self, runners: list[PaneRunner]) -> None:
         while any(runner.status.state is PaneState.STARTING for runner in runners):
+            if self._closed:
+                raise NotRunning("The cockpit went down while it was starting.")
             self._pane_changed.clear()
             await self._pane_changed.wait()
+
+    def close(self) -> None:
+        self._closed = True
+        self._pane_changed.set()
 
     def fail_strays(self) -> None:
         """End the tasks of panes that the layout no longer has."""

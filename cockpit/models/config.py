@@ -29,6 +29,8 @@ def litellm_config(models: Mapping[str, Json]) -> Json:
         "model_list": [_deployment(name, params) for name, params in models.items()],
         "router_settings": {
             "num_retries": 1,
+            # Agents wait out a limit themselves, and can show that they do.
+            "retry_policy": {"RateLimitErrorRetries": 0},
             # A cooldown turns a wrong key's 401 into a 429, which reads as a usage limit.
             "disable_cooldowns": True,
             "fallbacks": [{n: [p["fallback"]]} for n, p in models.items() if p.get("fallback")],

@@ -63,15 +63,16 @@ class Zellij(Mux):
 
     def _focus(self, tab_number: int | None, pane: str | None) -> None:
         """Zellij 0.43 cannot address a pane: step through its tab until it has the focus."""
-        deadline = time.monotonic() + _FOCUS_SECONDS
-        while pane and time.monotonic() < deadline:
+        if not pane:
+            return
+        deadline, seen = time.monotonic() + _FOCUS_SECONDS, 0
+        # Twice, since a client that is still attaching is listed before it takes any action.
+        while seen < 2 and time.monotonic() < deadline:
             clients = self._in_session("action", "list-clients").splitlines()[1:]
             if any(str(self.paths.pane_socket(pane)) in client for client in clients):
-                return
-            if clients and tab_number:
-                self._in_session("action", "go-to-tab", str(tab_number))
-                tab_number = None
+                seen += 1
             elif clients:
+                self._in_session("action", "go-to-tab", str(tab_number))
                 self._in_session("action", "focus-next-pane")
 
     def _servers(self) -> list[psutil.Process]:

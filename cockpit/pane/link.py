@@ -12,6 +12,7 @@ from cockpit.core.records import Json, new_id
 from cockpit.pane.view import PROTOCOL, Keystrokes, View
 
 _ANSWER_SECONDS = 20
+_GREYS = {7, 8, 59, 102, 145, *range(238, 251)}
 
 
 class HostGone(CockpitError):
@@ -100,6 +101,16 @@ class HostLink:
     async def style(self, x: int, y: int) -> Json:
         """A cell's `faint`, `inverse`, `fg` and so on."""
         return await self._call("style", x=x, y=y) or {}
+
+    async def is_grey(self, x: int, y: int) -> bool:
+        """Agents draw a suggestion in grey, and what the human typed in the plain colour."""
+        style = await self.style(x, y)
+        match style.get("fg"):
+            case ["rgb", colour]:
+                return bool(max(colour) - min(colour) < 24 and 64 < max(colour) < 200)
+            case ["palette", number]:
+                return number in _GREYS
+        return bool(style.get("faint"))
 
     async def transcript(self, start: int, end: int) -> str | None:
         text: str | None = await self._call("transcript", start=start, end=end)

@@ -131,6 +131,9 @@ class OpenShift:
         """End every process. What is stored stays as it is."""
         for job in self._jobs:
             job.cancel()
+        for runner in self.dispatcher.runners.values():
+            runner.has_looked.set()
+        self.dispatcher.close()
         await asyncio.to_thread(end_processes, self._paths, self.plan.mux)
         self.collect_usage()
 

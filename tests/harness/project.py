@@ -32,7 +32,11 @@ def require(*programs):
 
 def program(name, *arguments):
     """The command for one of tests/programs."""
-    return [sys.executable, str(CHECKOUT / "tests" / "programs" / f"{name}.py"), *map(str, arguments)]
+    return [
+        sys.executable,
+        str(CHECKOUT / "tests" / "programs" / f"{name}.py"),
+        *map(str, arguments),
+    ]
 
 
 class Project:

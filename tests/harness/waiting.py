@@ -1,6 +1,7 @@
+import os
 import time
 
-PATIENCE = 90
+PATIENCE = int(os.environ.get("TEST_PATIENCE", 90))
 """Far more than anything takes: it only keeps a broken test from hanging."""
 
 

@@ -1,8 +1,10 @@
 """Starts aider, answers its questions about the pane's own files, and reports its turns."""
 
+import asyncio
 import json
 import os
 import re
+import subprocess
 import time
 from collections.abc import AsyncIterator
 from pathlib import Path
@@ -23,11 +25,14 @@ from cockpit.agents.signals import (
     Failed,
     Finished,
     Interrupted,
+    Limited,
     Signal,
     blocked,
 )
 from cockpit.core.paths import write_private
 from cockpit.core.records import Json
+from cockpit.core.states import PaneState
+from cockpit.core.text import headline
 from cockpit.pane.view import Keystrokes, View
 
 _QUIET_FLAGS = """
@@ -36,8 +41,9 @@ _QUIET_FLAGS = """
     --fancy-input
 """.split()  # noqa: SIM905
 _SECOND_CTRL_C_SECONDS = 2.1
+_REFUSED = re.compile(r"\[Yes\]: [nsd]\nSkipping edits to")
 _GAVE_UP = re.compile(
-    r"Only \d+ reflections allowed|has hit a token limit|Unable to (write|create)"
+    r"Only \d+ reflections allowed|has hit a token limit|Unable to (write|create)|Skipping edits to"
 )
 _ERROR_LINK = "Open URL for more info?"
 
@@ -61,7 +67,7 @@ class Aider(Agent):
         argv.append(
             "--restore-chat-history" if self.memory["chat"] else "--no-restore-chat-history"
         )
-        env = {"LITELLM_LOCAL_MODEL_COST_MAP": "True"}
+        env = {"LITELLM_LOCAL_MODEL_COST_MAP": "True"} | await asyncio.to_thread(self._identity)
         return Launch([*argv, *self._routing(), *self.seat.plan.args], env)
 
     async def signals(self, view: View) -> AsyncIterator[Signal]:
@@ -90,6 +96,10 @@ class Aider(Agent):
 
     async def condition(self, view: View) -> Condition:
         if not screen.waits_for_input(view):
+            if screen.has_crashed(view):
+                return blocked("has crashed, and asks whether to report that")
+            if (turn := self._history.turn) and "Retrying in" in "".join(view.last_lines(2)):
+                return self._retrying(turn)
             return BUSY if self.memory.get("started") else STARTING
         if question := screen.question(view):
             return await self._meet(question, view)
@@ -97,7 +107,11 @@ class Aider(Agent):
             return BUSY
         if screen.prompt_is_empty(view):
             self.memory["started"] = True
-            return IDLE
+            # A second Ctrl-C so soon after the first, meant for the next task, would end aider.
+            early = self.memory.get("interrupted", 0) + _SECOND_CTRL_C_SECONDS - time.time()
+            if early > 0:
+                self.seat.wake(early)
+            return BUSY if early > 0 else IDLE
         if view.keys and screen.shows_prompt(view) and view.cursor_row:
             return DRAFT
         return UNRECOGNISED if self.memory.get("started") else STARTING
@@ -105,13 +119,7 @@ class Aider(Agent):
     async def interrupt(self, view: View) -> bool:
         if screen.waits_for_input(view) and not screen.question(view):
             return False
-        # Two in quick succession would end aider.
-        if (early := self.memory.get("ctrl-c", 0) + _SECOND_CTRL_C_SECONDS - time.time()) > 0:
-            self.seat.wake(early)
-            return False
-        pressed = await self.host.press("\x03", None)
-        self.memory["ctrl-c"] = time.time()
-        return pressed
+        return await self.host.press("\x03", None)
 
     async def forget(self, task_id: str, view: View) -> None:
         # aider can drop nothing less than the whole chat. The files stay in it.
@@ -145,9 +153,19 @@ class Aider(Agent):
             for path in paths
         )
 
+    def _retrying(self, turn: Turn) -> Condition:
+        """aider tries again for a minute before it gives a request up."""
+        first_error, retried, _ = self._notes(turn, None).partition("Retrying in")
+        limited = isinstance(refusal(first_error, own_login=False), Limited)
+        state = PaneState.LIMITED if limited else PaneState.BUSY
+        return Condition(state, f"retries after: {headline(first_error, 300)}") if retried else BUSY
+
     def _ending(self, turn: Turn, notes: str) -> Ending:
         if "^C again to exit" in notes:
+            self.memory["interrupted"] = time.time()
             return Interrupted()
+        if _REFUSED.search(notes):
+            return Interrupted("an edit was refused in the pane")
         if not turn.answered:
             error = notes.rpartition("seconds...")[2].strip() or "aider sent nothing to the model"
             return refusal(error, own_login=not self.seat.route)
@@ -172,6 +190,22 @@ class Aider(Agent):
         self._chat.touch()
         self.memory["chat"] = min(size, self._chat.stat().st_size)
         os.truncate(self._chat, self.memory["chat"])
+
+    def _identity(self) -> dict[str, str]:
+        """Where git has no identity, aider would write a made-up one into the repository."""
+        listed = subprocess.run(
+            "git config --get-regexp ^user",
+            shell=True,
+            cwd=self.seat.plan.cwd,
+            env=self.seat.env,
+            capture_output=True,
+        ).stdout
+        env, count = {}, int(self.seat.env.get("GIT_CONFIG_COUNT", 0))
+        for key, value in {"user.name": "aider", "user.email": "aider@example.invalid"}.items():
+            if key.encode() not in listed:
+                env |= {f"GIT_CONFIG_KEY_{count}": key, f"GIT_CONFIG_VALUE_{count}": value}
+                env["GIT_CONFIG_COUNT"] = str(count := count + 1)
+        return env
 
     def _routing(self) -> list[str]:
         if not (route := self.seat.route):

@@ -27,16 +27,16 @@ def waits_for_input(view: View) -> bool:
     return view.paste_mode and not view.canonical
 
 
+def has_crashed(view: View) -> bool:
+    return squash("".join(view.rows[: view.cursor_y + 1])).endswith("inyourbrowser?(Y/n)")
+
+
 def prompt_is_empty(view: View) -> bool:
-    return (
-        bool(_PROMPT.fullmatch(view.before_cursor))
-        and view.cursor_row.endswith(">")
-        and (
-            # Further lines of a draft have a prompt of their own.
-            not any(view.rows[view.cursor_y + 1 :])
-            and not (view.cursor_y and view.rows[view.cursor_y - 1].startswith(view.cursor_row))
-        )
-    )
+    if not (_PROMPT.fullmatch(view.before_cursor) and view.cursor_row.endswith(">")):
+        return False
+    # Each line of a draft has a prompt of its own.
+    above = view.rows[view.cursor_y - 1] if view.cursor_y else ""
+    return not above.startswith(view.cursor_row) and not any(view.rows[view.cursor_y + 1 :])
 
 
 def shows_prompt(view: View) -> bool:

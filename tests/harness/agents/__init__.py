@@ -1,7 +1,10 @@
-"""For each real agent, what a test must know to run it."""
+"""For each real agent, a module with what a test must know to run it."""
 
-from tests.harness.agents.aider import AiderKit
-from tests.harness.agents.claude import ClaudeKit
+from importlib import import_module
+from pkgutil import iter_modules
 
-AIDER, CLAUDE = AiderKit(), ClaudeKit()
-KITS = [AIDER, CLAUDE]
+from tests.harness.agents.kit import Kit
+
+_modules = [import_module(f"{__name__}.{found.name}") for found in iter_modules(__path__)]
+KITS = [kit() for kit in Kit.__subclasses__()]
+AIDER, CLAUDE = (next(kit for kit in KITS if kit.name == name) for name in ("aider", "claude"))

@@ -8,6 +8,7 @@ class Kit:
     refuse_keys = ("Escape",)
     approve_keys = ("Enter",)
     keeps_conversation_after_failure = True
+    resumes = True
 
     def pane(self, project, model, **keys):
         """Set the scratch HOME up as that of someone who has used the agent; give its entry."""
