@@ -200,7 +200,8 @@ class Aider(Agent):
             env=self.seat.env,
             capture_output=True,
         ).stdout
-        env, count = {}, int(self.seat.env.get("GIT_CONFIG_COUNT", 0))
+        env: dict[str, str] = {}
+        count = int(self.seat.env.get("GIT_CONFIG_COUNT", 0))
         for key, value in {"user.name": "aider", "user.email": "aider@example.invalid"}.items():
             if key.encode() not in listed:
                 env |= {f"GIT_CONFIG_KEY_{count}": key, f"GIT_CONFIG_VALUE_{count}": value}

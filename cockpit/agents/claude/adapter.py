@@ -114,7 +114,8 @@ class ClaudeCode(Agent):
             return BUSY
         if not box or not view.paste_mode:
             return UNRECOGNISED
-        if box.text and not (view.cursor_x == 2 and await self.host.is_grey(2, box.row)):
+        # A suggestion starts under the cursor, which hides the colour of its first letter.
+        if box.text and not (view.cursor_x == 2 and await self.host.is_grey(3, box.row)):
             return DRAFT
         if "Not logged in" in " ".join([view.rows[box.row - 2], box.footer]):
             return blocked("is not logged in: run /login in the pane")
