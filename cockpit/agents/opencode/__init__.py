@@ -1,0 +1,5 @@
+"""OpenCode."""
+
+from cockpit.agents.opencode.adapter import OpenCode
+
+__all__ = ["OpenCode"]

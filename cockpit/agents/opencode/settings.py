@@ -1,0 +1,66 @@
+"""The settings that OpenCode gets for one run, on top of the user's own."""
+
+import json
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from cockpit.agents.base import Route, Seat
+from cockpit.core.errors import CockpitError
+from cockpit.core.paths import write_private
+from cockpit.core.records import Json
+
+_PLUGIN = Path(__file__).with_name("plugin.js")
+_PROVIDER, _KEY_VARIABLE = "cockpit", "COCKPIT_PROXY_KEY"
+_TUI_FILE, _INLINE = "OPENCODE_TUI_CONFIG", "OPENCODE_CONFIG_CONTENT"
+_BUILT_IN_AGENTS = ("build", "plan", "general", "explore", "title", "summary", "compaction")
+_STRING = r'("(?:\\.|[^"\\])*")'
+_COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?\*/", re.DOTALL)
+_LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*[}}\]])")
+
+
+def plugin_variables(seat: Seat, options: Json) -> dict[str, str]:
+    """Loads the plugin. The one variable for that may be in use, so its file is carried over."""
+    settings: Json = {}
+    if name := seat.env.get(_TUI_FILE):
+        users = Path(seat.plan.cwd, name)
+        with suppress(OSError, ValueError, CockpitError):  # OpenCode skips such a file too
+            settings = _parse(users.read_text(encoding="utf-8-sig"), name)
+        settings["plugin"] = [_anchored(p, users.parent) for p in settings.get("plugin", [])]
+    settings.setdefault("plugin", []).append([_PLUGIN.as_uri(), options])
+    return {_TUI_FILE: str(write_private(seat.files / "tui.json", json.dumps(settings)))}
+
+
+def routing_variables(route: Route, env: dict[str, str]) -> dict[str, str]:
+    """Inline settings outrank a project's, which those in a file would not."""
+    settings = _parse(env.get(_INLINE, ""), _INLINE)
+    model = f"{_PROVIDER}/{route.model}"
+    settings.setdefault("provider", {})[_PROVIDER] = {
+        "npm": "@ai-sdk/openai-compatible",
+        "options": {"baseURL": f"{route.url}/v1", "apiKey": f"{{env:{_KEY_VARIABLE}}}"},
+        "models": {route.model: {}},
+    }
+    for name in _BUILT_IN_AGENTS:
+        settings.setdefault("agent", {}).setdefault(name, {})["model"] = model
+    settings |= {"model": model, "small_model": model}
+    settings |= {"enabled_providers": [_PROVIDER], "disabled_providers": []}
+    return {_INLINE: json.dumps(settings), _KEY_VARIABLE: route.key}
+
+
+def _anchored(plugin: str | list[str], folder: Path) -> object:
+    if isinstance(plugin, list):
+        return [_anchored(plugin[0], folder), *plugin[1:]]
+    return str(folder / plugin) if plugin.startswith(".") else plugin
+
+
+def _parse(text: str, source: str) -> Json:
+    """OpenCode's JSON may have comments, and a comma after the last item."""
+    for pattern in (_COMMENT, _LAST_COMMA):
+        text = pattern.sub(lambda found: found[1] or "", text)
+    try:
+        settings = json.loads(text.strip() or "{}")
+    except ValueError as error:
+        raise CockpitError(f"{source} is not valid JSON: {error}") from None
+    if not isinstance(settings, dict):
+        raise CockpitError(f"{source} is not a JSON object")
+    return settings
