@@ -121,6 +121,10 @@ class Agent(ABC):
         log = shlex.quote(str(self.log.path))
         return f"{{ cat; echo; }} >>{log}; {ring_command(self.seat.bell)}"
 
+    def marker(self, state: str, text: str) -> str | None:
+        """The first of the layout's plain texts for that state that `text` has."""
+        return next((m for m in self.seat.plan.markers.get(state, []) if m in text), None)
+
     def has_held(self, name: str, true_now: bool, seconds: float) -> bool:
         """Whether something has been true at every look for `seconds`."""
         if not true_now:

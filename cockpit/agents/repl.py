@@ -55,7 +55,7 @@ class Repl(Agent):
 
     async def condition(self, view: View) -> Condition:
         if not self._at_prompt(view):
-            if marker := self._marker("blocked", "\n".join(view.last_lines(1))):
+            if marker := self.marker("blocked", "\n".join(view.last_lines(1))):
                 return blocked(f"shows {marker!r}")
             if "rested" not in self.memory:
                 return STARTING
@@ -134,7 +134,7 @@ class Repl(Agent):
 
     def _ending(self, answer: str) -> Ending:
         last_line = answer.rpartition("\n")[2]
-        if self._marker("limited", last_line):
+        if self.marker("limited", last_line):
             return Limited(last_line, reset_time(last_line, time.time()))
         return Finished(answer)
 
@@ -147,13 +147,10 @@ class Repl(Agent):
         line = view.before_cursor
         around = "\n".join(view.rows[max(view.cursor_y - 1, 0) :])
         prompted = self._is_prompt(line) or self._is_prompt(line.removesuffix(view.typed))
-        return prompted and not self._marker("busy", around)
+        return prompted and not self.marker("busy", around)
 
     def _is_prompt(self, line: str) -> bool:
         return bool(re.search(self.seat.plan.prompt or "", line))
-
-    def _marker(self, state: str, text: str) -> str | None:
-        return next((m for m in self.seat.plan.markers.get(state, []) if m in text), None)
 
 
 def _answer(shown: str, echo: list[str], prompt: str) -> str:

@@ -2,16 +2,13 @@
 
 import sys
 from importlib import import_module
-from typing import Any
 
-import typer
-from typer.core import TyperGroup
+import click
 
-from cockpit.cli import output
-from cockpit.cli.options import Directory
-from cockpit.core.errors import CockpitError, ExitCode
+from cockpit.cli import options, output
+from cockpit.core.errors import CockpitError, ExitCode, suggest
 
-# Command -> the module that has it. Only the one that is run is loaded and built.
+# Command -> the module that has it. Only the one that is run is loaded.
 COMMANDS = {
     **dict.fromkeys(["up", "attach", "down", "status", "restart"], "shift"),
     **dict.fromkeys(["send", "wait", "show", "tasks", "cancel", "retry"], "tasks"),
@@ -20,32 +17,26 @@ COMMANDS = {
     "report": "reports",
     "demo": "demo",
 }
+_INTERRUPTED = 130
 
 
-class _Commands(TyperGroup):
-    def list_commands(self, ctx: Any) -> list[str]:
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
-    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if cmd_name not in COMMANDS:
-            self.commands = dict.fromkeys(COMMANDS, self)  # for typer's "Did you mean"
-            return None
-        function = getattr(import_module(f"{__name__}.{COMMANDS[cmd_name]}"), cmd_name)
-        single = typer.Typer(add_completion=False, rich_markup_mode=None)
-        single.command(context_settings=getattr(function, "context_settings", None))(function)
-        return typer.main.get_command(single)
+            ctx.fail(f"There is no command {cmd_name}. {suggest(cmd_name, COMMANDS)}")
+        command: click.Command = getattr(
+            import_module(f"{__name__}.{COMMANDS[cmd_name]}"), cmd_name
+        )
+        return command
 
 
-app = typer.Typer(
-    cls=_Commands,
-    add_completion=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-
-
-@app.callback(invoke_without_command=True)
-def _cockpit(context: typer.Context, directory: Directory = None) -> None:
+@click.group(cls=_Commands, invoke_without_command=True)
+@options.directory
+@click.pass_context
+def cockpit(context: click.Context) -> None:
     """Run a mixed team of coding agents in fixed terminal panes."""
     if context.invoked_subcommand is None:
         print(context.get_help())
@@ -53,12 +44,12 @@ def _cockpit(context: typer.Context, directory: Directory = None) -> None:
 
 def main() -> None:
     try:
-        code = typer.main.get_command(app).main(prog_name="cockpit", standalone_mode=False)
+        code = cockpit.main(prog_name="cockpit", standalone_mode=False)
     except CockpitError as error:
         code = output.fail(str(error), error.exit_code)
-    except typer.TyperException as error:
-        command = getattr(getattr(error, "ctx", None), "command_path", "cockpit")
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "cockpit"
         code = output.fail(f"{error.format_message()}\nSee: {command} --help", ExitCode.BAD_INPUT)
-    except typer.Abort:
-        code = ExitCode.FAILED
+    except click.Abort:
+        code = _INTERRUPTED
     sys.exit(code)

@@ -5,11 +5,10 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from cockpit.cli import output
+from cockpit.cli import options, output
 from cockpit.cli.reports import print_report
 from cockpit.client import Client
 from cockpit.core.errors import BadInput, ExitCode
@@ -18,9 +17,9 @@ from cockpit.core.states import TaskState
 _KEPT_VARIABLES = ("PATH", "LANG", "TERM", "NO_COLOR")
 
 
-def demo(
-    mux: Annotated[str | None, typer.Option(metavar="NAME", help="tmux, zellij or none.")] = None,
-) -> int:
+@click.command()
+@options.mux
+def demo(mux: str | None) -> int:
     """Run a short shift in a scratch repository, with real aider and a scripted model.
 
     Example: cockpit demo

@@ -1,13 +1,17 @@
 """Commands about models."""
 
-from cockpit.cli import output
-from cockpit.cli.options import AsJson, Directory
+import click
+
+from cockpit.cli import options, output
 from cockpit.client import Client
 from cockpit.core.errors import ExitCode
 from cockpit.core.text import span
 
 
-def health(directory: Directory = None, as_json: AsJson = False) -> int:
+@click.command()
+@options.directory
+@options.as_json
+def health(as_json: bool) -> int:
     """Send one small, real request to each model.
 
     Example: cockpit health

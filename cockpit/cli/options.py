@@ -1,31 +1,34 @@
 """The options that commands share."""
 
 import os
-from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from cockpit.core.errors import BadInput
 
 
-def _change_directory(directory: Path | None) -> None:
+def _change_directory(
+    _context: click.Context, _option: click.Parameter, folder: str | None
+) -> None:
     """As with git and make, other relative paths then start from there."""
-    if directory:
+    if folder:
         try:
-            os.chdir(directory)
+            os.chdir(folder)
         except OSError as error:
-            raise BadInput(f"-C {directory}: {error.strerror}. Name a folder of yours.") from None
+            raise BadInput(f"-C {folder}: {error.strerror}. Name a folder of yours.") from None
 
 
-Directory = Annotated[
-    Path | None,
-    typer.Option("-C", metavar="DIR", callback=_change_directory, help="Run as if in DIR."),
-]
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
-PaneName = Annotated[str, typer.Argument(metavar="PANE", help="A pane's name.")]
-TaskId = Annotated[str, typer.Argument(metavar="ID", help="A task's id, or the start of it.")]
-Timeout = Annotated[
-    float | None,
-    typer.Option(min=0, metavar="SECONDS", help="Stop waiting after this. The task goes on."),
-]
+directory = click.option(
+    "-C", metavar="DIR", callback=_change_directory, expose_value=False, help="Run as if in DIR."
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+mux = click.option("--mux", metavar="NAME", help="tmux, zellij or none.")
+pane = click.argument("pane")
+task_id = click.argument("task_id", metavar="ID")
+wait = click.option("--wait", is_flag=True, help="Wait, and print the answer.")
+timeout = click.option(
+    "--timeout",
+    type=click.FloatRange(min=0),
+    metavar="SECONDS",
+    help="Wait this long at most. The task goes on.",
+)

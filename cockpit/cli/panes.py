@@ -1,15 +1,18 @@
 """Commands that look at a pane, and type into it."""
 
-from typing import Annotated
 
-import typer
 
-from cockpit.cli import output
-from cockpit.cli.options import AsJson, Directory, PaneName
+import click
+
+from cockpit.cli import options, output
 from cockpit.client import Client
 
 
-def peek(pane: PaneName, directory: Directory = None, as_json: AsJson = False) -> None:
+@click.command()
+@options.pane
+@options.directory
+@options.as_json
+def peek(pane: str, as_json: bool) -> None:
     """Print a pane's screen as text.
 
     Example: cockpit peek lead
@@ -22,14 +25,14 @@ def peek(pane: PaneName, directory: Directory = None, as_json: AsJson = False) -
         output.print_text(screen)
 
 
-def keys(
-    pane: PaneName,
-    key: Annotated[
-        list[str], typer.Argument(help="Enter, Escape, Tab, Up, Down, C-c and so on, or any text.")
-    ],
-    directory: Directory = None,
-) -> None:
+@click.command()
+@options.pane
+@click.argument("key", nargs=-1, required=True)
+@options.directory
+def keys(pane: str, key: tuple[str, ...]) -> None:
     """Type keys into a pane as they are, to answer a dialog.
+
+    A KEY is Enter, Escape, Tab, Up, Down, C-c and so on, or any text.
 
     Example: cockpit keys lead Down Enter
     """

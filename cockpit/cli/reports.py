@@ -1,12 +1,10 @@
 """Commands that tell what happened."""
 
 import time
-from typing import Annotated
 
-import typer
+import click
 
-from cockpit.cli import output
-from cockpit.cli.options import AsJson, Directory
+from cockpit.cli import options, output
 from cockpit.cli.tasks import print_tasks
 from cockpit.client import Client
 from cockpit.core.records import Json, Task
@@ -14,14 +12,12 @@ from cockpit.core.states import TaskState
 from cockpit.core.text import headline, span
 
 
-def report(
-    shift: Annotated[
-        int | None, typer.Argument(help="A shift's number. Default: the latest.")
-    ] = None,
-    directory: Directory = None,
-    as_json: AsJson = False,
-) -> None:
-    """Report on a shift: its tasks, panes and cost.
+@click.command()
+@click.argument("shift", type=int, required=False)
+@options.directory
+@options.as_json
+def report(shift: int | None, as_json: bool) -> None:
+    """Report on the latest shift, or the one of that number.
 
     Example: cockpit report
     """

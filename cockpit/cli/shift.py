@@ -1,12 +1,10 @@
 """Commands that start, show and end the shift."""
 
 import sys
-from typing import Annotated
 
-import typer
+import click
 
-from cockpit.cli import output
-from cockpit.cli.options import AsJson, Directory, PaneName
+from cockpit.cli import options, output
 from cockpit.client import Client
 from cockpit.core.errors import BadInput, CockpitError, NotRunning, suggest
 from cockpit.core.records import Pane, Status
@@ -15,16 +13,17 @@ from cockpit.core.states import PaneState
 _NEED_YOU = (PaneState.BLOCKED, PaneState.DEAD, PaneState.STOPPED, PaneState.UNKNOWN)
 
 
-def up(
-    layout: Annotated[
-        str | None, typer.Argument(help="A file, or a ready layout's name. Default: cockpit.yaml.")
-    ] = None,
-    mux: Annotated[str | None, typer.Option(metavar="NAME", help="tmux, zellij or none.")] = None,
-    detach: Annotated[bool, typer.Option("-d", "--detach", help="Do not attach.")] = False,
-    directory: Directory = None,
-    as_json: AsJson = False,
-) -> None:
+@click.command()
+@click.argument("layout", required=False)
+@options.mux
+@click.option("-d", "--detach", is_flag=True, help="Do not attach.")
+@options.directory
+@options.as_json
+def up(layout: str | None, mux: str | None, detach: bool, as_json: bool) -> None:
     """Start the shift, or bring back its dead panes.
+
+    LAYOUT is a file or a ready layout's name. The default is cockpit.yaml, or else the agents that
+    are installed and a shell.
 
     Example: cockpit up full
     """
@@ -52,11 +51,11 @@ def up(
             _attach(client, running, next(needy, None))
 
 
-def attach(
-    pane: Annotated[str | None, typer.Argument(help="The pane to focus.")] = None,
-    directory: Directory = None,
-) -> None:
-    """Show the panes on this terminal.
+@click.command()
+@click.argument("pane", required=False)
+@options.directory
+def attach(pane: str | None) -> None:
+    """Show the panes on this terminal, with PANE in focus.
 
     Example: cockpit attach aider-2
     """
@@ -64,11 +63,11 @@ def attach(
         _attach(client, client.status(), pane)
 
 
-def down(
-    force: Annotated[bool, typer.Option("--force", help="Also if work is running.")] = False,
-    directory: Directory = None,
-    as_json: AsJson = False,
-) -> None:
+@click.command()
+@click.option("--force", is_flag=True, help="Also if work is running.")
+@options.directory
+@options.as_json
+def down(force: bool, as_json: bool) -> None:
     """End the shift and every process that it started.
 
     Example: cockpit down
@@ -81,7 +80,7 @@ def down(
                 raise CockpitError(
                     f"{unfinished}\nWait for them, or end them: cockpit down --force"
                 )
-            typer.confirm(f"{unfinished} End them and go down?", abort=True, err=True)
+            click.confirm(f"{unfinished} End them and go down?", abort=True, err=True)
             outcome = client.down(force=True)
     if as_json:
         output.print_json(outcome)
@@ -89,7 +88,10 @@ def down(
         output.note(f"Shift {outcome['shift']} is over. Read about it: cockpit report")
 
 
-def status(directory: Directory = None, as_json: AsJson = False) -> None:
+@click.command()
+@options.directory
+@options.as_json
+def status(as_json: bool) -> None:
     """Show each pane's state, and why.
 
     Example: cockpit status --json
@@ -102,7 +104,11 @@ def status(directory: Directory = None, as_json: AsJson = False) -> None:
         _print_panes(running.panes)
 
 
-def restart(pane: PaneName, directory: Directory = None, as_json: AsJson = False) -> None:
+@click.command()
+@options.pane
+@options.directory
+@options.as_json
+def restart(pane: str, as_json: bool) -> None:
     """Start a pane's agent again, with its conversation.
 
     Example: cockpit restart aider-2

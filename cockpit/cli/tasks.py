@@ -2,31 +2,37 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from cockpit.cli import output
-from cockpit.cli.options import AsJson, Directory, TaskId, Timeout
+from cockpit.cli import options, output
 from cockpit.client import Client
 from cockpit.core.errors import BadInput, CockpitError, ExitCode, NotRunning
 from cockpit.core.records import Task
 from cockpit.core.states import PaneState, TaskState
 from cockpit.core.text import MAX_TASK_BYTES, TASK_TOO_LONG, headline, span
 
-Wait = Annotated[bool, typer.Option("--wait", help="Wait, and print the answer.")]
 
-
+# A task may start with a dash, as a list does.
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("target")
+@click.argument("text", required=False)
+@click.option("--file", type=Path, metavar="FILE", help="Read the task from this file.")
+@options.wait
+@options.timeout
+@options.directory
+@options.as_json
 def send(
-    target: Annotated[str, typer.Argument(help="A pane or a pool.")],
-    text: Annotated[str | None, typer.Argument(help="The task, or - for standard input.")] = None,
-    file: Annotated[Path | None, typer.Option(help="Read the task from this file.")] = None,
-    wait: Wait = False,
-    timeout: Timeout = None,
-    directory: Directory = None,
-    as_json: AsJson = False,
+    target: str,
+    text: str | None,
+    file: Path | None,
+    wait: bool,
+    timeout: float | None,
+    as_json: bool,
 ) -> int:
     """Give a task to a pane or pool, and print its id.
+
+    TEXT is the task, or - for standard input.
 
     Example: cockpit send aider "Add a test for parse()" --wait
     """
@@ -39,13 +45,12 @@ def send(
         return _follow(client, task, wait, timeout, as_json)
 
 
-# A task may start with a dash, as a list does.
-send.context_settings = {"ignore_unknown_options": True, "help_option_names": ["--help"]}  # type: ignore[attr-defined]
-
-
-def wait(
-    task_id: TaskId, timeout: Timeout = None, directory: Directory = None, as_json: AsJson = False
-) -> int:
+@click.command()
+@options.task_id
+@options.timeout
+@options.directory
+@options.as_json
+def wait(task_id: str, timeout: float | None, as_json: bool) -> int:
     """Wait for a task to end, and print its answer.
 
     Example: cockpit wait k3x9 --timeout 600
@@ -54,13 +59,13 @@ def wait(
         return _await(client, task_id, timeout, as_json)
 
 
-def retry(
-    task_id: TaskId,
-    wait: Wait = False,
-    timeout: Timeout = None,
-    directory: Directory = None,
-    as_json: AsJson = False,
-) -> int:
+@click.command()
+@options.task_id
+@options.wait
+@options.timeout
+@options.directory
+@options.as_json
+def retry(task_id: str, wait: bool, timeout: float | None, as_json: bool) -> int:
     """Send the text of a task that has ended again, as a new task.
 
     Example: cockpit retry k3x9 --wait
@@ -69,7 +74,11 @@ def retry(
         return _follow(client, client.retry(task_id), wait, timeout, as_json)
 
 
-def cancel(task_id: TaskId, directory: Directory = None, as_json: AsJson = False) -> int:
+@click.command()
+@options.task_id
+@options.directory
+@options.as_json
+def cancel(task_id: str, as_json: bool) -> int:
     """Take a task out of its queue, or interrupt the agent that works on it.
 
     Example: cockpit cancel k3x9
@@ -84,7 +93,11 @@ def cancel(task_id: TaskId, directory: Directory = None, as_json: AsJson = False
     return ExitCode.OK if cancelled else ExitCode.FAILED
 
 
-def show(task_id: TaskId, directory: Directory = None, as_json: AsJson = False) -> None:
+@click.command()
+@options.task_id
+@options.directory
+@options.as_json
+def show(task_id: str, as_json: bool) -> None:
     """Show one task, with its text and its answer.
 
     Example: cockpit show k3x9
@@ -105,7 +118,10 @@ def show(task_id: TaskId, directory: Directory = None, as_json: AsJson = False) 
             output.print_text(f"\n{heading}:\n{text}")
 
 
-def tasks(directory: Directory = None, as_json: AsJson = False) -> None:
+@click.command()
+@options.directory
+@options.as_json
+def tasks(as_json: bool) -> None:
     """List the tasks of the latest shift.
 
     Example: cockpit tasks

@@ -14,7 +14,7 @@ from cockpit.agents import agent_class
 from cockpit.agents.base import Launch, Route, Seat
 from cockpit.agents.signals import IDLE, STARTING, Condition
 from cockpit.core import bell
-from cockpit.core.errors import CockpitError
+from cockpit.core.errors import BadInput, CockpitError
 from cockpit.core.paths import Paths
 from cockpit.core.plan import PanePlan
 from cockpit.core.records import Pane
@@ -218,11 +218,12 @@ class PaneRunner:
         if self.turns:
             program = self.turns.agent.command[0]
         if "/" not in program and not shutil.which(program, path=env.get("PATH")):
-            reason = f"{program} is not installed, or not on PATH"
-            await self.host.notice(f"{reason}. Then: cockpit restart {plan.name}")
-            return Condition(PaneState.DEAD, reason)
+            return await self._cannot_start(f"{program} is not installed, or not on PATH")
         if self.turns:
-            launch = await self.turns.launch()
+            try:
+                launch = await self.turns.launch()
+            except BadInput as error:
+                return await self._cannot_start(str(error))
             self.turns = self._load_turns()
         # Only the human's own shell may know the multiplexer: with that, one can open panes.
         inherit = () if plan.agent else MUX_VARIABLES
@@ -230,6 +231,10 @@ class PaneRunner:
         await self.host.spawn(launch.argv, env | launch.env, plan.cwd, inherit, record)
         self.wake()
         return STARTING
+
+    async def _cannot_start(self, reason: str) -> Condition:
+        await self.host.notice(f"{printable(reason)}\nThen: cockpit restart {self.plan.name}")
+        return Condition(PaneState.DEAD, reason)
 
     async def _lose_host(self, cause: str) -> None:
         if self.turns:

@@ -97,6 +97,7 @@ def _lead(slave: int, report: int, argv: list[str], env: dict[str, str], cwd: st
         os.setpgid(agent, agent)
 
     def hang_up(*_: object) -> None:
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # another must not put off the alarm
         _signal_group(agent, signal.SIGHUP)
         _signal_group(agent, signal.SIGCONT)
         signal.alarm(GRACE_SECONDS)

@@ -70,7 +70,8 @@ class Relay:
             if self._recent is not None:
                 self._recent += data
                 del self._recent[:-KEPT_OUTPUT]
-            if b"\x1b]" in data:  # it may have set a title of its own
+            # It may have set a title of its own. tmux also takes any APC sequence for one.
+            if b"\x1b]" in data or b"\x1b_" in data or data.endswith(b"\x1b"):
                 self._due = self._due or self._label
             self._show(data)
 

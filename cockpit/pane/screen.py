@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 
-from pyghostty import Terminal, ffi
+from pyghostty import Terminal, ffi, lib
 
 from cockpit.core.records import Json
 
 _BRACKETED_PASTE = 2004
+_LINES_AT_ONCE = 2000
+"""A row takes memory for each of its cells, however short its text."""
 
 
 class Screen:
@@ -52,7 +54,17 @@ class Screen:
 
     def render(self, output: bytes) -> str:
         """What `output` would show by itself on an endless screen, with long lines whole."""
+        lines = output.split(b"\n")
+        batches = (lines[n : n + _LINES_AT_ONCE] for n in range(0, len(lines), _LINES_AT_ONCE))
+        return "\n".join(self._render(b"\n".join(batch)) for batch in batches)
+
+    def _render(self, output: bytes) -> str:
         columns, rows = self._terminal.size
         with Terminal(columns, rows, scrollback=len(output) + rows) as scratch:
-            scratch.feed(output)
-            return str(scratch.contents())
+            # There is also a limit in bytes, which the wrapper has no argument for.
+            lib.ghostty_terminal_set(
+                scratch._t[0], lib.GHOSTTY_TERMINAL_OPT_SCROLLBACK_MAX_BYTES, ffi.NULL
+            )
+            # The dots keep white space at either end from being trimmed.
+            scratch.feed(b".\r\n" + output + b"\x18\r\n.")
+            return str(scratch.contents()).removeprefix(".\n").removesuffix("\n.")

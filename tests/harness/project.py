@@ -143,6 +143,17 @@ class Project:
     def kill_supervisor(self):
         self.kill(self.client.status().supervisor_pid)
 
+    def reboot(self, tmp_survives=False):
+        """End every process at once, with no chance to tidy up."""
+        everything = self.processes()
+        for number in (signal.SIGSTOP, signal.SIGKILL):
+            for process in everything:
+                with suppress(psutil.NoSuchProcess):
+                    process.send_signal(number)
+        wait_for(lambda: not any(map(processes.is_alive, everything)), "everything to end")
+        if not tmp_survives:
+            shutil.rmtree(self.paths.runtime)
+
     def processes(self):
         """Whatever runs with this project's scratch HOME, or names its folders."""
 

@@ -35,7 +35,7 @@ from cockpit.core.states import PaneState
 from cockpit.core.text import headline
 from cockpit.pane.view import Keystrokes, View
 
-_QUIET_FLAGS = """
+QUIET_FLAGS = """
     --no-auto-commits --no-dirty-commits --no-gitignore --no-analytics --no-check-update
     --no-show-release-notes --no-show-model-warnings --no-detect-urls --no-suggest-shell-commands
     --fancy-input
@@ -59,7 +59,7 @@ class Aider(Agent):
 
     async def launch(self) -> Launch:
         self.memory["started"] = False
-        argv = [*self.command, *_QUIET_FLAGS, "--chat-history-file", str(self._chat)]
+        argv = [*self.command, *QUIET_FLAGS, "--chat-history-file", str(self._chat)]
         for flag in ("--input-history-file", "--llm-history-file", "--analytics-log"):
             argv += [flag, str(self.log.path)]
         # Resume up to the last turn that ended well: what follows would be sent again.

@@ -110,7 +110,7 @@ class ClaudeCode(Agent):
             return blocked(f"waits for you: {session.get('waitingFor', 'a dialog')}")
         if self._turn.awaited:
             return Condition(PaneState.BUSY, "waits for its background work")
-        if self._turn.prompt_id is not None or (box and screen.is_working(view, box)):
+        if self._turn.prompt_id is not None or screen.is_working(view, box):
             return BUSY
         if not box or not view.paste_mode:
             return UNRECOGNISED
@@ -151,7 +151,7 @@ class ClaudeCode(Agent):
 
     def _turn_is_over(self, view: View) -> bool:
         turn, box = self._turn, screen.input_box(view)
-        at_rest = turn.prompt_id is not None and bool(box and not screen.is_working(view, box))
+        at_rest = turn.prompt_id is not None and not screen.is_working(view, box)
         if turn.awaited:
             return self._giving_up
         if turn.ending:
@@ -160,7 +160,7 @@ class ClaudeCode(Agent):
         # No hook tells of Esc or a refused permission: Claude just comes to rest.
         if not self.has_held("at rest", at_rest, _AT_REST_SECONDS):
             return False
-        if self._session().get("status") in ("busy", "waiting"):
+        if self._session().get("status", "idle" if box else "busy") in ("busy", "waiting"):
             self.seat.wake(_AT_REST_SECONDS)
             return False
         return not self.has_held("at rest", False, 0)

@@ -33,16 +33,17 @@ def input_box(view: View) -> InputBox | None:
     """The box is where the cursor is, so an answer that draws one is not mistaken for it."""
     rules = [y for y, row in enumerate(view.rows) if _RULE.match(row)]
     top = max((y for y in rules if y < view.cursor_y), default=None)
-    bottom = min((y for y in rules if y > view.cursor_y), default=None)
-    if top is None or bottom is None or not view.rows[top + 1].startswith((POINTER, "!")):
+    # In a low pane, the end of a long draft's box is off the screen.
+    bottom = min((y for y in rules if y > view.cursor_y), default=len(view.rows))
+    if top is None or not "".join(view.rows[top + 1 : top + 2]).startswith((POINTER, "!")):
         return None
     text = "\n".join(view.rows[top + 1 : bottom]).removeprefix(POINTER)
     return InputBox(top + 1, text.lstrip(" \xa0"), " ".join(view.rows[bottom + 1 :]))
 
 
-def is_working(view: View, box: InputBox) -> bool:
+def is_working(view: View, box: InputBox | None) -> bool:
     spinning = view.title[1:2] == " " and not view.title.startswith("✳")
-    return spinning or "esc to interrupt" in box.footer
+    return spinning or bool(box and "esc to interrupt" in box.footer)
 
 
 def dialog(view: View) -> str | None:

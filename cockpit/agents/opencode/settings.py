@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from cockpit.agents.base import Route, Seat
-from cockpit.core.errors import CockpitError
+from cockpit.core.errors import BadInput
 from cockpit.core.paths import write_private
 from cockpit.core.records import Json
 
@@ -24,7 +24,7 @@ def plugin_variables(seat: Seat, options: Json) -> dict[str, str]:
     settings: Json = {}
     if name := seat.env.get(_TUI_FILE):
         users = Path(seat.plan.cwd, name)
-        with suppress(OSError, ValueError, CockpitError):  # OpenCode skips such a file too
+        with suppress(OSError, ValueError, BadInput):  # OpenCode skips such a file too
             settings = _parse(users.read_text(encoding="utf-8-sig"), name)
         settings["plugin"] = [_anchored(p, users.parent) for p in settings.get("plugin", [])]
     settings.setdefault("plugin", []).append([_PLUGIN.as_uri(), options])
@@ -60,7 +60,7 @@ def _parse(text: str, source: str) -> Json:
     try:
         settings = json.loads(text.strip() or "{}")
     except ValueError as error:
-        raise CockpitError(f"{source} is not valid JSON: {error}") from None
+        raise BadInput(f"{source} is not valid JSON: {error}") from None
     if not isinstance(settings, dict):
-        raise CockpitError(f"{source} is not a JSON object")
+        raise BadInput(f"{source} is not a JSON object")
     return settings

@@ -14,6 +14,15 @@ class AiderKit(Kit):
     approve_keys = ("y", "Enter")
     keeps_conversation_after_failure = False
 
+    def own_login(self, project, model, **keys):
+        """Straight to the scripted model, which is also quicker than waiting for a proxy."""
+        env = {"OPENAI_API_BASE": f"{model.url}/v1", "OPENAI_API_KEY": "own-login"}
+        env["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
+        known = project.scratch / "model.json"
+        known.write_text('{"openai/scripted": {"litellm_provider": "openai", "mode": "chat"}}')
+        args = ["--model", "openai/scripted", "--model-metadata-file", str(known)]
+        return self.pane(project, model, **keys) | {"model": None, "env": env, "args": args}
+
     def is_aside(self, request):
         return "summarize" in request.messages[0][1].lower()[:200]
 

@@ -1,0 +1,103 @@
+import sqlite3
+from contextlib import closing
+
+import psutil
+import pytest
+
+from cockpit.core.errors import CockpitError, StorageError
+from cockpit.core.paths import Paths
+from cockpit.core.states import TaskState
+from cockpit.ledger import Ledger, LedgerReader, database
+from tests.harness import lines_pane
+
+
+@pytest.fixture
+def paths(tmp_path):
+    paths = Paths(tmp_path, tmp_path)
+    paths.state.mkdir()
+    return paths
+
+
+@pytest.fixture
+def ledger(paths):
+    with Ledger(paths) as ledger:
+        ledger.open_shift([])
+        yield ledger
+
+
+def test_an_illegal_change_is_refused_and_leaves_no_event(ledger):
+    task = ledger.add_task("one", "pane", "pane", "human", "text")
+    with pytest.raises(CockpitError, match="queued, and cannot become done"):
+        ledger.move(task, TaskState.DONE)
+    ledger.move(task, TaskState.CANCELLED)
+    with pytest.raises(CockpitError):
+        ledger.move(task, TaskState.SENT)
+    assert [e.kind for e in ledger.events(1)] == ["shift.opened", "task.queued", "task.cancelled"]
+
+
+def test_subscribers_hear_only_of_what_was_committed(ledger):
+    ledger.subscribers.append((heard := []).append)
+    with pytest.raises(ZeroDivisionError), ledger.transaction():
+        ledger.add_task("lost", "pane", "pane", "human", "text")
+        raise ZeroDivisionError
+    ledger.add_task("kept", "pane", "pane", "human", "text")
+    assert [event.task for event in heard] == [task.id for task in ledger.tasks(1)] == ["kept"]
+
+
+def test_a_migration_keeps_what_was_stored_and_is_all_or_nothing(ledger, paths, monkeypatch):
+    ledger.add_task("old", "pane", "pane", "human", "text")
+    known, added = database.MIGRATIONS, "ALTER TABLE tasks ADD COLUMN later TEXT"
+    monkeypatch.setattr(database, "MIGRATIONS", [*known, f"{added}; NONSENSE"])
+    with pytest.raises(StorageError):
+        LedgerReader(paths)
+    monkeypatch.setattr(database, "MIGRATIONS", [*known, added])
+    with LedgerReader(paths) as migrated:
+        assert migrated.task("old").text == "text"
+        assert migrated._sql("PRAGMA user_version")[0][0] == len(known) + 1
+
+
+def from_the_future(path):
+    with closing(sqlite3.connect(path)) as file:
+        file.execute("PRAGMA user_version = 999")
+
+
+def scribbled_on(path):
+    path.write_bytes(b"not a database" * 500)
+
+
+def cut_short(path):
+    path.write_bytes(path.read_bytes()[:5000])
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [(from_the_future, "newer cockpit"), (scribbled_on, "damaged"), (cut_short, "damaged")],
+)
+def test_a_ledger_that_cannot_be_used_is_named_and_left_alone(project, spoil, message):
+    project.up(lines_pane())
+    project.run("down")
+    with closing(sqlite3.connect(project.paths.ledger)) as file:
+        file.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    spoil(project.paths.ledger)
+    before = project.paths.ledger.read_bytes()
+    for command in (["up", "-d"], ["report"], ["tasks"]):
+        assert message in project.run(*command, code=1).stderr
+    assert project.paths.ledger.read_bytes() == before
+
+
+@pytest.mark.skipif(not hasattr(psutil.Process, "rlimit"), reason="needs Linux's prlimit")
+def test_with_no_room_nothing_is_acknowledged_and_nothing_is_lost(project):
+    project.up(lines_pane(record="received"))
+    running = project.client.send("lines", "say input('go on? ')")
+    project.wait_for_task(running, "running")
+    supervisor = psutil.Process(project.client.status().supervisor_pid)
+    room = supervisor.rlimit(psutil.RLIMIT_FSIZE)
+    supervisor.rlimit(psutil.RLIMIT_FSIZE, (0, room[1]))
+
+    assert "not saved" in project.run("send", "lines", "refused", code=1).stderr
+    project.client.keys("lines", "yes", "Enter")
+    project.wait_for_state("lines", "unknown", "cannot be written")
+    supervisor.rlimit(psutil.RLIMIT_FSIZE, room)
+    assert project.wait(running).answer == "go on? yes\nyes"
+    assert project.ask("lines", "after").state == "done"
+    assert "refused" not in (project.root / "received").read_text()
