@@ -206,8 +206,11 @@ def test_a_usage_limit_holds_the_task_until_it_resets(seat):
     limit = Reply("Usage limit reached. Try again in 3s.", status=429, headers={"retry-after": "0"})
     seat.model.on(mark := token(), limit)
     task = seat.send(mark)
-    assert "Usage limit" in seat.wait_for_state("limited").reason
+    reason = seat.wait_for_state("limited").reason
+    assert ("Usage limit" if seat.kit.passes_on_limits else "429") in reason
     seat.model.on(mark, "At last.")
+    if not seat.kit.passes_on_limits:
+        seat.client.keys(seat.name, "Enter")  # cockpit's own guess is a minute
     assert seat.project.wait(task).answer == "At last."
     assert seat.model.asked(mark)[-1].conversation.count(mark) == 1
 

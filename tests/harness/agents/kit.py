@@ -9,6 +9,8 @@ class Kit:
     approve_keys = ("Enter",)
     keeps_conversation_after_failure = True
     resumes = True
+    passes_on_limits = True
+    """Whether the words of a 429, and so the time of its reset, get past the agent."""
 
     def pane(self, project, model, **keys):
         """Set the scratch HOME up as that of someone who has used the agent; give its entry."""
@@ -16,6 +18,10 @@ class Kit:
         self.prepare(project)
         model.is_aside = self.is_aside
         return {"name": self.name, "agent": self.name, "model": "scripted", **keys}
+
+    def narrow(self):
+        """A `command` that runs the agent as in a pane of 40 by 12."""
+        return ["sh", "-c", f'stty cols 40 rows 12; exec {self.name} "$@"', "sh"]
 
     def prepare(self, project):
         """Also keeps the agent from calling home."""

@@ -1,0 +1,5 @@
+"""Codex."""
+
+from cockpit.agents.codex.adapter import Codex
+
+__all__ = ["Codex"]

@@ -1,0 +1,141 @@
+"""Starts Codex with cockpit's hooks, and joins what they, its transcript and its screen say."""
+
+import re
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from cockpit.agents import envelope
+from cockpit.agents.base import Agent, Launch, Seat
+from cockpit.agents.codex import screen, settings
+from cockpit.agents.codex.rewind import holds_task, rewind
+from cockpit.agents.codex.turn import EVENTS, Conversation
+from cockpit.agents.signals import (
+    BUSY,
+    DRAFT,
+    IDLE,
+    STARTING,
+    UNRECOGNISED,
+    Accepted,
+    Condition,
+    Signal,
+    blocked,
+)
+from cockpit.agents.steps import CTRL_C, ESCAPE, Steps
+from cockpit.core.records import Json, Task
+from cockpit.core.states import PaneState
+from cockpit.pane.view import Keystrokes, View, squash
+
+_PASTED = re.compile(r"\[PastedContent\d+chars\]")
+_TRANSCRIPT_SECONDS = 3
+_GLANCE_SECONDS = 0.05
+_SUB_AGENT_SECONDS = 0.5
+_NO_HOOKS = Condition(
+    PaneState.UNKNOWN,
+    "Codex will not run cockpit's hooks. Is features.hooks off, or does a managed setting forbid "
+    "hooks?",
+)
+
+
+class Codex(Agent):
+    program = "codex"
+
+    def __init__(self, seat: Seat, memory: Json) -> None:
+        super().__init__(seat, memory)
+        self._conversation = Conversation(own_login=not seat.route)
+        self._giving_up = False
+
+    async def launch(self) -> Launch:
+        hooks, env = settings.hooks(EVENTS, self.hook_command()), {}
+        trusted = await settings.trust(self.command, hooks, self.seat)
+        self.memory["hooks_refused"] = trusted == {}
+        # If Codex would not tell the hashes, it asks the human to review the hooks.
+        chosen = hooks | {"hooks.state": trusted or {}, "tui.terminal_title": screen.TITLE}
+        # Codex would take the Enter of `cockpit keys WORDS Enter` for part of a paste.
+        chosen["disable_paste_burst"] = True
+        if route := self.seat.route:
+            chosen |= settings.routing(route)
+            env[settings.KEY_VARIABLE] = route.key
+        # A shared daemon would outlive the pane, and have another environment.
+        argv = [*self.command, "--no-daemon", *settings.flags(chosen), *self.seat.plan.args]
+        if Path(self.memory.get("transcript", "")).is_file():
+            argv += ["resume", self.memory["session"]]
+        return Launch(argv, env)
+
+    def keystrokes(self, task: Task) -> Keystrokes:
+        return Keystrokes(envelope.wrap(task), dialogs=screen.DIALOG_HINTS)
+
+    async def signals(self, view: View) -> AsyncIterator[Signal]:
+        read_up_to = self.log.offset
+        for hook in self.log.records():
+            for signal in self._conversation.read(hook):
+                if isinstance(signal, Accepted):
+                    self.memory["session"] = hook.get("session_id")
+                    self.memory["transcript"] = hook.get("transcript_path") or ""
+                else:  # the prompt that ended this turn has yet to begin the next
+                    self.memory["offset"] = read_up_to
+                yield signal
+            read_up_to = self.log.offset
+        if self._turn_is_over(view):
+            self._giving_up = self.has_held("at rest", False, 0)
+            self.checkpoint()
+            yield self._conversation.close()
+
+    async def condition(self, view: View) -> Condition:
+        box = screen.input_box(view)
+        if not box and (meaning := screen.dialog(view)):
+            return blocked(meaning)
+        if screen.is_starting(view):
+            return STARTING
+        if self.memory.get("hooks_refused"):
+            return _NO_HOOKS
+        if self._conversation.awaits_sub_agents():
+            return Condition(PaneState.BUSY, "waits for its sub-agents")
+        if self._conversation.turn or screen.is_working(view):
+            return BUSY
+        if not box or not screen.is_ready(view) or not view.paste_mode:
+            return UNRECOGNISED
+        at_start = (view.cursor_x, view.cursor_y) == (2, box.row)
+        return IDLE if at_start and await self.host.is_grey(2, box.row) else DRAFT
+
+    async def interrupt(self, view: View) -> bool:
+        if self._conversation.awaits_sub_agents():
+            self._giving_up = True
+            return True
+        # At rest, Esc would begin to go back through the conversation.
+        if not screen.is_working(view) and not screen.needs_human(view):
+            return False
+        return await self.host.press(ESCAPE, view)
+
+    async def clear_leftover(self, task_id: str, view: View) -> bool:
+        def is_ours(view: View) -> bool:
+            box = screen.input_box(view)
+            return bool(box and _PASTED.fullmatch(squash(box.text))) or holds_task(view, task_id)
+
+        if not is_ours(view):
+            return False
+        # In an empty box, Ctrl-C would end Codex.
+        return bool(await Steps(self.host, view).press(CTRL_C, is_ours, lambda v: not is_ours(v)))
+
+    async def forget(self, task_id: str, view: View) -> None:
+        rewound = await rewind(self.host, task_id, view)
+        if (now := await self.host.look()).keys != view.keys:
+            return
+        if rewound:
+            await self.clear_leftover(task_id, now)
+        elif await self.condition(now) == IDLE:
+            self.memory.pop("transcript", None)
+            await self.host.deliver(Keystrokes("/clear"), now)
+            await Steps(self.host, view).wait(lambda v: not v.shows(envelope.closing(task_id)))
+
+    def _turn_is_over(self, view: View) -> bool:
+        conversation = self._conversation
+        if not conversation.turn:
+            return False
+        if conversation.awaits_sub_agents():
+            self.seat.wake(_SUB_AGENT_SECONDS)
+            return self._giving_up
+        if conversation.has_ended():
+            return True
+        if at_rest := screen.is_ready(view):
+            self.seat.wake(_GLANCE_SECONDS)  # nothing rings when the transcript grows
+        return self.has_held("at rest", at_rest, _TRANSCRIPT_SECONDS)

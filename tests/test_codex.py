@@ -1,0 +1,107 @@
+"""What is particular to Codex. It runs on its own login here, which needs no proxy."""
+
+import json
+from http.server import BaseHTTPRequestHandler
+
+import pytest
+
+from cockpit.demo.model import Reply, Request
+from tests.harness import Model, token
+from tests.harness.agents.codex import CodexKit
+
+CODEX = CodexKit()
+
+
+class Responses(BaseHTTPRequestHandler):
+    """As much of OpenAI's Responses API as Codex needs."""
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        messages = [item for item in body["input"] if "role" in item]
+        request = Request(self.path, dict(self.headers), body | {"messages": messages})
+        self.server.requests.append(request)
+        reply = self.server.script(request)
+        item = {"type": "message", "role": "assistant"}
+        item["content"] = [{"type": "output_text", "text": reply.text}]
+        if reply.tool:
+            namespace, name = reply.tool.split(".")
+            item = {"type": "function_call", "namespace": namespace, "name": name}
+            item |= {"call_id": "call", "arguments": json.dumps(reply.arguments)}
+        events = [{"type": "response.output_item.done", "item": item}]
+        events += [{"type": "response.completed", "response": {"id": "response"}}]
+        stream = "".join(f"data: {json.dumps(event)}\n\n" for event in events)
+        self.send_response(reply.status)
+        self.end_headers()
+        self.wfile.write((stream if reply.status == 200 else reply.text).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def model():
+    with Model() as scripted:
+        scripted.RequestHandlerClass = Responses
+        yield scripted
+
+
+def own_login(project, model, settings="", trusted=True, **keys):
+    pane = CODEX.pane(project, model, **keys) | {"model": None}
+    CODEX.prepare(project, trusted)
+    provider = f'{{name = "mine", base_url = "{model.url}", experimental_bearer_token = "mine"}}'
+    with CODEX.settings(project).open("a") as file:
+        file.write(f'model = "mine"\nmodel_provider = "mine"\nmodel_providers.mine = {provider}\n')
+        file.write(settings)
+    return pane
+
+
+def test_trust_is_left_to_the_human_and_their_settings_and_hooks_apply(project, model):
+    fired = project.scratch / "fired"
+    hook = f'hooks.Stop = [{{hooks = [{{type = "command", command = "touch {fired}"}}]}}]\n'
+    project.up(own_login(project, model, hook, trusted=False))
+    project.wait_for_state("codex", "blocked", "trust this folder")
+    task = project.client.send("codex", mark := token())
+    project.run("wait", task.id, "--timeout", 1, code=4)
+    assert "trust" not in CODEX.settings(project).read_text()
+
+    project.client.keys("codex", "Enter")
+    project.wait_for_state("codex", "blocked", "review hooks")
+    project.wait_for_screen("codex", "1 hook is new")
+    project.client.keys("codex", "2", "Enter")
+    assert project.wait(task).answer == f"answer to {mark}"
+    assert model.asked(mark)[0].body["model"] == "mine"
+    assert fired.exists()
+
+    settings = CODEX.settings(project).read_bytes()
+    assert b"session-flags" not in settings
+    project.run("restart", "codex")
+    assert project.ask("codex", token()).state == "done"
+    project.run("down")
+    assert CODEX.settings(project).read_bytes() == settings
+
+
+def test_with_hooks_switched_off_the_pane_is_unknown(project, model):
+    project.up(own_login(project, model, "features.hooks = false\n"))
+    project.wait_for_state("codex", "unknown", "hooks")
+
+
+def test_in_a_narrow_pane_a_long_failed_task_is_taken_back(project, model):
+    project.up(own_login(project, model, command=CODEX.narrow()))
+    project.ask("codex", earlier := token())
+    model.on(failing := token(), Reply("no", status=400))
+    assert project.ask("codex", failing + "\nand so on" * 200).state == "failed"
+    assert project.ask("codex", mark := token()).state == "done"
+    conversation = model.asked(mark)[0].conversation
+    assert (earlier in conversation, failing in conversation) == (True, False)
+
+
+def test_a_task_is_not_done_while_its_sub_agent_works(project, model):
+    project.up(own_login(project, model))
+    release = model.hold(child := token())
+    spawn = Reply(tool="multi_agent_v1.spawn_agent", arguments={"message": child})
+    model.on(mark := token(), spawn, "Handed on.")
+    task = project.client.send("codex", mark)
+    project.wait_for_state("codex", "busy", "sub-agents")
+    release.set()
+    assert project.wait(task).answer == "Handed on."
+    assert len(project.client.tasks()) == 1
