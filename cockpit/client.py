@@ -6,16 +6,17 @@ with Client() as cockpit:
 """
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from cockpit.connection import Connection
 from cockpit.core.errors import NotRunning
+from cockpit.core.files import image_type, read_text
 from cockpit.core.paths import Paths
 from cockpit.core.records import HUMAN, PANE_VARIABLE, Json, Pane, Status, Task, new_id
-from cockpit.core.text import clean_task
+from cockpit.core.text import clean_task, quoted
 
 if TYPE_CHECKING:
     from cockpit.ledger import LedgerReader
@@ -63,10 +64,28 @@ class Client:
     def status(self) -> Status:
         return Status.from_json(self._call("status"))
 
-    def send(self, target: str, text: str) -> Task:
-        """Store a task for a pane or pool. Once this returns, the task cannot be lost."""
-        task = {"id": new_id(), "target": target, "text": clean_task(text), "sender": self._sender}
-        return Task.from_json(self._call("send", **task))
+    def send(
+        self,
+        target: str,
+        text: str,
+        *,
+        attach: Sequence[Path | str] = (),
+        review: str | None = None,
+    ) -> Task:
+        """Store a task for a pane or pool. Once this returns, the task cannot be lost.
+
+        `attach` adds text files and images; `review`, another task with its answer and diff.
+        """
+        parts, images = [clean_task(text)], []
+        for path in map(Path, attach):
+            if image_type(path):
+                images.append(str(path.resolve()))
+            else:
+                parts.append(quoted(f"The file {path}", read_text(path)))
+        if review:
+            parts.append(self._call("describe", id=review))
+        task = {"target": target, "text": clean_task("\n\n".join(parts)), "images": images}
+        return Task.from_json(self._call("send", id=new_id(), sender=self._sender, **task))
 
     def wait(self, task_id: str, timeout: float | None = None) -> Task:
         """The task once it has ended, in whatever state, with its exact text and answer."""

@@ -9,7 +9,11 @@ from cockpit.agents.base import Agent
 _BUILT_IN = {
     "claude": "cockpit.agents.claude:ClaudeCode",
     "aider": "cockpit.agents.aider:Aider",
+    "codex": "cockpit.agents.codex:Codex",
+    "gemini": "cockpit.agents.gemini:Gemini",
+    "opencode": "cockpit.agents.opencode:OpenCode",
     "repl": "cockpit.agents.repl:Repl",
+    "exec": "cockpit.agents.exec:Exec",
 }
 
 

@@ -27,6 +27,8 @@ class Route:
     url: str
     key: str
     model: str
+    accounted: bool = True
+    """False for a proxy that is not cockpit's own, which tells it nothing of tokens."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,8 @@ class Agent(ABC):
     start_seconds: ClassVar[float] = 45
     """How long it may be `starting` before it is `unknown`."""
     reads_transcript: ClassVar[bool] = False
+    sees_images: ClassVar[bool] = False
+    """Whether it passes a task's `images` on to the model."""
 
     def __init__(self, seat: Seat, memory: Json) -> None:
         self.seat = seat
@@ -103,6 +107,10 @@ class Agent(ABC):
 
     async def forget(self, task_id: str, view: View) -> None:  # noqa: B027
         """Keep a task that failed or was cancelled from reaching the model with the next one."""
+
+    def tokens(self) -> tuple[int, int] | None:
+        """Tokens in (cached ones too) and out of the turn whose ending it has just reported."""
+        return None
 
     @property
     def command(self) -> list[str]:

@@ -1,10 +1,12 @@
 """The options that commands share."""
 
 import os
+from pathlib import Path
 
 import click
 
 from cockpit.core.errors import BadInput
+from cockpit.core.files import read_text
 
 
 def _change_directory(
@@ -32,3 +34,12 @@ timeout = click.option(
     metavar="SECONDS",
     help="Wait this long at most. The task goes on.",
 )
+file = click.option("--file", type=Path, metavar="FILE", help="Read the text from this file.")
+
+
+def given_text(text: str | None, file: Path | None) -> str:
+    if (text is None) == (file is None):
+        raise BadInput(
+            "Give the text in one way: as a word, as - for standard input, or by --file."
+        )
+    return read_text(file) if text is None or text == "-" else text

@@ -1,7 +1,5 @@
 """Commands that look at a pane, and type into it."""
 
-
-
 import click
 
 from cockpit.cli import options, output

@@ -10,14 +10,18 @@ from cockpit.client import Client
 from cockpit.core.errors import BadInput, CockpitError, ExitCode, NotRunning
 from cockpit.core.records import Task
 from cockpit.core.states import PaneState, TaskState
-from cockpit.core.text import MAX_TASK_BYTES, TASK_TOO_LONG, headline, span
+from cockpit.core.text import headline, span
 
 
 # A task may start with a dash, as a list does.
 @click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("target")
 @click.argument("text", required=False)
-@click.option("--file", type=Path, metavar="FILE", help="Read the task from this file.")
+@options.file
+@click.option(
+    "--attach", type=Path, metavar="FILE", multiple=True, help="Add a text file or an image."
+)
+@click.option("--review", metavar="ID", help="Add another task, its answer and its diff.")
 @options.wait
 @options.timeout
 @options.directory
@@ -26,6 +30,8 @@ def send(
     target: str,
     text: str | None,
     file: Path | None,
+    attach: tuple[Path, ...],
+    review: str | None,
     wait: bool,
     timeout: float | None,
     as_json: bool,
@@ -36,12 +42,10 @@ def send(
 
     Example: cockpit send aider "Add a test for parse()" --wait
     """
-    if (text is None) == (file is None):
-        raise BadInput("Give the task in one way: as text, as - for standard input, or by --file.")
     if text is not None and text.startswith("--") and not text.split()[1:] and "--" not in sys.argv:
         raise BadInput(f"There is no option {text}. To send it as text, put -- before it.")
     with Client(tell=output.note) as client:
-        task = client.send(target, _read(file) if text in (None, "-") else text or "")
+        task = client.send(target, options.given_text(text, file), attach=attach, review=review)
         return _follow(client, task, wait, timeout, as_json)
 
 
@@ -146,20 +150,6 @@ def print_tasks(listed: list[Task]) -> None:
 
 def _took(task: Task) -> str | None:
     return span(task.ended - task.started) if task.ended and task.started else None
-
-
-def _read(file: Path | None) -> str:
-    name = file or "Standard input"
-    try:
-        with file.open("rb") if file else sys.stdin.buffer as source:
-            data = source.read(MAX_TASK_BYTES + 1)
-        if len(data) > MAX_TASK_BYTES:
-            raise BadInput(TASK_TOO_LONG)
-        return data.decode("utf-8-sig")
-    except OSError as error:
-        raise BadInput(f"{name} cannot be read: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise BadInput(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
 
 
 def _follow(client: Client, task: Task, wait: bool, timeout: float | None, as_json: bool) -> int:

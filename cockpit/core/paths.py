@@ -76,12 +76,12 @@ class Paths:
             raise CockpitError(f"{folder} is not a private folder of yours. Remove it and retry.")
 
 
-def write_private(path: Path, text: str, *, durable: bool = False) -> Path:
+def write_private(path: Path, content: str | bytes, *, durable: bool = False) -> Path:
     """Replace a file in one step, readable by its owner alone."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.new")
     with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(text.encode())
+        file.write(content.encode() if isinstance(content, str) else content)
         if durable:
             file.flush()
             os.fsync(file.fileno())

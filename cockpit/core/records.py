@@ -1,6 +1,7 @@
 """What cockpit reports about tasks, panes and models."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -40,6 +41,10 @@ class Task:
     tokens_in: int | None = None
     tokens_out: int | None = None
     cost_usd: float | None = None
+    tokens_from: str | None = None
+    """`proxy`, or `agent` if they come from the agent's own records."""
+    images: Sequence[str] = ()
+    """Private copies of what was attached, kept until the shift is over."""
 
     def to_json(self) -> Json:
         return {"from" if key == "sender" else key: value for key, value in vars(self).items()}

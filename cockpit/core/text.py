@@ -30,6 +30,12 @@ def clean_task(text: str) -> str:
     return text
 
 
+def quoted(heading: str, text: str) -> str:
+    """A block that nothing in `text` can end."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{heading}:\n{fence}\n{text.removesuffix(chr(10))}\n{fence}"
+
+
 def printable(text: str) -> str:
     """Control characters made visible."""
     return re.sub(_CONTROL, lambda found: repr(found[0])[1:-1], text.replace("\r\n", "\n"))

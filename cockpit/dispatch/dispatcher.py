@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -45,7 +45,9 @@ class Dispatcher:
             for name, runner in self.runners.items()
         ]
 
-    def send(self, task_id: str, target: str, text: str, sender: str) -> Task:
+    def send(
+        self, task_id: str, target: str, text: str, sender: str, images: Sequence[str] = ()
+    ) -> Task:
         """Asked twice with one id, it makes one task."""
         text = clean_task(text)
         if not re.fullmatch(r"[a-z0-9]{1,32}", task_id):
@@ -54,20 +56,28 @@ class Dispatcher:
             if (known.target, self._ledger.exact(known).text) != (target, text):
                 raise BadInput(f"Another task has the id {task_id}. Send this one again.")
             return known
-        self._check_alive(target, self._members(target))
+        members = self.members(target)
+        self._check_alive(target, members)
+        for member in members:
+            if images and not (member.turns and member.turns.agent.sees_images):
+                raise BadInput(
+                    f"{member.plan.name} runs {member.plan.agent}, which cannot be given images. "
+                    "Name the file in the task's text, or use another pane."
+                )
         pane = target if target in self.runners else None
-        return self._ledger.add_task(task_id, target, pane, sender, text)
+        return self._ledger.add_task(task_id, target, pane, sender, text, images)
 
     def retry(self, task_id: str, new_id: str, sender: str) -> Task:
         old = self._ledger.task(task_id)
         if not old.state.final:
             raise BadInput(f"Task {old.id} is still {old.state}. First: cockpit cancel {old.id}")
-        if self._ledger.text_is_lost(old):
+        if self._ledger.is_incomplete(old):
             raise BadInput(
-                f"Task {old.id} held a secret, which was deleted when its shift ended. "
+                f"Task {old.id} held a secret or an image, which was deleted when its shift ended. "
                 f"Send it anew: cockpit send {old.target}"
             )
-        return self.send(new_id, old.target, self._ledger.exact(old).text, sender)
+        old = self._ledger.exact(old)
+        return self.send(new_id, old.target, old.text, sender, old.images)
 
     def cancel(self, task_id: str) -> Task:
         task = self._ledger.task(task_id)
@@ -120,7 +130,7 @@ class Dispatcher:
                 state = TaskState.INTERRUPTED if task.started else TaskState.FAILED
                 self._ledger.move(task, state, error=f"the layout no longer has an agent {name}")
 
-    def _members(self, target: str) -> list[PaneRunner]:
+    def members(self, target: str) -> list[PaneRunner]:
         takers = [name for name, runners in self._targets.items() if runners[0].turns]
         if target not in self._targets:
             raise BadInput(f"There is no pane or pool {target}. {suggest(target, takers)}")

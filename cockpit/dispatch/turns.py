@@ -21,7 +21,7 @@ from cockpit.core.records import HUMAN, new_id
 from cockpit.core.states import PaneState, TaskState
 from cockpit.core.text import span
 from cockpit.dispatch.hold import Hold
-from cockpit.ledger import Assignment, Ledger
+from cockpit.ledger import Assignment, Ledger, Usage
 from cockpit.pane.view import Outcome, View
 
 HANDS_OFF_SECONDS = 0.5
@@ -60,6 +60,7 @@ class Turns:
                     self._accept(signal)
             elif not isinstance(signal, Accepted) and current and running:
                 with self._ledger.transaction():
+                    self._count_tokens()
                     self._end(current, signal, view)
                     self.save()
 
@@ -171,6 +172,14 @@ class Turns:
         if sent and task.state is TaskState.RUNNING and state not in _KEPT_IN_CONVERSATION:
             self._memory["forget"] = task.id
         self._take(None)
+
+    def _count_tokens(self) -> None:
+        route = self.agent.seat.route
+        if not (route and route.accounted) and (tokens := self.agent.tokens()):
+            model = route.model if route else "own login"
+            self._ledger.add_usage(
+                [Usage(time.time(), self._plan.name, model, *tokens, None, "agent")]
+            )
 
     def _hold(self, refusal: Failed | Limited, view: View | None) -> None:
         if view and (isinstance(refusal, Limited) or refusal.needs_human):

@@ -21,7 +21,7 @@ MIGRATIONS = [
     CREATE TABLE tasks (
         number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, shift INTEGER NOT NULL,
         target TEXT NOT NULL, pane TEXT, sender TEXT NOT NULL, state TEXT NOT NULL,
-        attempt TEXT, stopping TEXT, verdict TEXT, redacted INTEGER NOT NULL,
+        attempt TEXT, stopping TEXT, verdict TEXT, private INTEGER NOT NULL,
         created REAL NOT NULL, started REAL, ended REAL,
         error TEXT, answer TEXT, text TEXT NOT NULL
     );
@@ -35,7 +35,8 @@ MIGRATIONS = [
     CREATE INDEX events_of_shift ON events (shift);
     CREATE TABLE usage (
         shift INTEGER NOT NULL, at REAL NOT NULL, pane TEXT NOT NULL, task TEXT,
-        model TEXT NOT NULL, tokens_in INTEGER NOT NULL, tokens_out INTEGER NOT NULL, cost_usd REAL
+        model TEXT NOT NULL, tokens_in INTEGER NOT NULL, tokens_out INTEGER NOT NULL, cost_usd REAL,
+        source TEXT NOT NULL
     );
     CREATE INDEX usage_of_task ON usage (task);
     CREATE INDEX usage_of_shift ON usage (shift);

@@ -17,7 +17,8 @@ _TASKS = """
         (SELECT sum(tokens_in) FROM usage WHERE task = id) AS tokens_in,
         (SELECT sum(tokens_out) FROM usage WHERE task = id) AS tokens_out,
         (SELECT iif(count(*) = count(cost_usd), sum(cost_usd), NULL) FROM usage WHERE task = id)
-            AS cost_usd
+            AS cost_usd,
+        (SELECT min(source) FROM usage WHERE task = id) AS tokens_from
     FROM tasks
 """
 
@@ -49,6 +50,8 @@ class Usage:
     tokens_in: int
     tokens_out: int
     cost_usd: float | None
+    source: str = "proxy"
+    """Or `agent`: a whole turn, by the agent's own records."""
 
 
 class LedgerReader:
@@ -112,8 +115,9 @@ class LedgerReader:
         return [Event(*row) for row in self._sql(query, shift)]
 
     def usage(self, shift: int) -> list[Usage]:
-        query = "SELECT at, pane, model, tokens_in, tokens_out, cost_usd FROM usage WHERE shift = ?"
-        return [Usage(*row) for row in self._sql(query, shift)]
+        columns = "at, pane, model, tokens_in, tokens_out, cost_usd, source"
+        rows = self._sql(f"SELECT {columns} FROM usage WHERE shift = ?", shift)
+        return [Usage(*row) for row in rows]
 
     def _tasks(self, clauses: str, *values: object) -> list[Task]:
         rows = self._sql(_TASKS + clauses, *values)

@@ -3,9 +3,10 @@
 import json
 import shutil
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from cockpit.core.errors import CockpitError
 from cockpit.core.paths import Paths, write_private
@@ -95,15 +96,26 @@ class Ledger(LedgerReader):
             )
             self._unannounced.append(event)
 
-    def add_task(self, task_id: str, target: str, pane: str | None, sender: str, text: str) -> Task:
+    def add_task(
+        self,
+        task_id: str,
+        target: str,
+        pane: str | None,
+        sender: str,
+        text: str,
+        images: Sequence[str] = (),
+    ) -> Task:
         assert self.shift_id
         stored = self._put_aside(f"{task_id}.text", text)
+        for number, image in enumerate(map(Path, images), start=1):
+            self._keep(f"{task_id}.images/{number:02}{image.suffix.lower()}", image.read_bytes())
+        private = stored != text or bool(images)
         now = time.time()
         with self.transaction():
             self._sql(
-                "INSERT INTO tasks (id, shift, target, pane, sender, state, text, redacted, "
+                "INSERT INTO tasks (id, shift, target, pane, sender, state, text, private, "
                 "created) VALUES (?, ?, ?, ?, ?, 'queued', ?, ?, ?)",
-                *(task_id, self.shift_id, target, pane, sender, stored, stored != text, now),
+                *(task_id, self.shift_id, target, pane, sender, stored, private, now),
             )
             self.record("task.queued", pane, task_id)
         return Task(task_id, self.shift_id, target, pane, sender, TaskState.QUEUED, text, now)
@@ -136,6 +148,12 @@ class Ledger(LedgerReader):
                 "UPDATE tasks SET pane = ?, attempt = ?, started = ? WHERE id = ?",
                 *(pane, attempt, now, task.id),
             )
+            if attempt is None:  # a typed prompt may be answered before cockpit hears of it
+                self._sql(
+                    "UPDATE usage SET task = ?1 WHERE task IS NULL AND pane = ?2 AND shift = ?3 "
+                    "AND at > (SELECT coalesce(max(ended), 0) FROM tasks WHERE pane = ?2)",
+                    *(task.id, pane, self.shift_id),
+                )
         return Assignment(replace(task, pane=pane, started=now), attempt)
 
     def unassign(self, task: Task) -> None:
@@ -183,11 +201,12 @@ class Ledger(LedgerReader):
             with suppress(FileNotFoundError):
                 kept: Json = {field: (self._texts / f"{task.id}.{field}").read_bytes().decode()}
                 task = replace(task, **kept)
-        return task
+        return replace(task, images=sorted(map(str, self._texts.glob(f"{task.id}.images/[0-9]*"))))
 
-    def text_is_lost(self, task: Task) -> bool:
-        redacted = self._sql("SELECT redacted FROM tasks WHERE id = ?", task.id)[0][0]
-        return bool(redacted) and not (self._texts / f"{task.id}.text").exists()
+    def is_incomplete(self, task: Task) -> bool:
+        """Whether it had secrets or images, which went with its shift."""
+        private = self._sql("SELECT private FROM tasks WHERE id = ?", task.id)[0][0]
+        return bool(private) and task.shift != self.shift_id
 
     def save_pane(self, pane: Pane) -> None:
         with self.transaction(durable=False):
@@ -212,25 +231,30 @@ class Ledger(LedgerReader):
     def usage_offset(self) -> int:
         return int(self._sql("SELECT usage_offset FROM shifts WHERE id = ?", self.shift_id)[0][0])
 
-    def add_usage(self, requests: Iterable[Usage], offset: int) -> None:
+    def add_usage(self, requests: Iterable[Usage], offset: int | None = None) -> None:
         """Bill each request to the task that its pane had in hand when the request began."""
         with self.transaction(durable=False):
             for usage in requests:
                 self._sql(
                     "INSERT INTO usage (shift, at, pane, model, tokens_in, tokens_out, cost_usd, "
-                    "task) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, (SELECT iif(ended < ?2, NULL, id) "
-                    "FROM tasks WHERE pane = ?3 AND started <= ?2 ORDER BY started DESC LIMIT 1))",
+                    "source, task) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, "
+                    "(SELECT iif(ended < ?2, NULL, id) FROM tasks "
+                    "WHERE pane = ?3 AND started <= ?2 ORDER BY started DESC LIMIT 1))",
                     self.shift_id,
                     *vars(usage).values(),
                 )
-            self._sql("UPDATE shifts SET usage_offset = ? WHERE id = ?", offset, self.shift_id)
+            if offset is not None:
+                self._sql("UPDATE shifts SET usage_offset = ? WHERE id = ?", offset, self.shift_id)
 
     def _put_aside(self, name: str, text: str) -> str:
         """Return the text redacted, and keep it whole in a private file if that changed it."""
         redacted = self.redact(text)
         if redacted != text:
-            try:
-                write_private(self._texts / name, text, durable=True)
-            except OSError as error:
-                raise database.explain(error, self._path) from error
+            self._keep(name, text.encode())
         return redacted
+
+    def _keep(self, name: str, content: bytes) -> None:
+        try:
+            write_private(self._texts / name, content, durable=True)
+        except OSError as error:
+            raise database.explain(error, self._path) from error

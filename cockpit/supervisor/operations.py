@@ -1,7 +1,7 @@
 """What a client can ask for. Each public coroutine is one operation of the socket."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 
 from cockpit.core.errors import CockpitError, NotRunning, StartOver
@@ -81,8 +81,10 @@ class Operations:
     async def status(self) -> Json:
         return (await self._open()).status().to_json()
 
-    async def send(self, id: str, target: str, text: str, sender: str) -> Json:
-        return (await self._open()).dispatcher.send(id, target, text, sender).to_json()
+    async def send(
+        self, id: str, target: str, text: str, sender: str, images: Sequence[str] = ()
+    ) -> Json:
+        return (await self._open()).dispatcher.send(id, target, text, sender, images).to_json()
 
     async def retry(self, id: str, new_id: str, sender: str) -> Json:
         return (await self._open()).dispatcher.retry(id, new_id, sender).to_json()

@@ -1,0 +1,39 @@
+"""Reads the files that people hand to a task or a question."""
+
+import sys
+from pathlib import Path
+
+from cockpit.core.errors import BadInput
+from cockpit.core.text import MAX_TASK_BYTES
+
+MAX_IMAGE_BYTES = 20 << 20
+_IMAGES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
+
+
+def read_text(path: Path | None) -> str:
+    """None is standard input."""
+    name = path or "Standard input"
+    try:
+        with path.open("rb") if path else sys.stdin.buffer as source:
+            data = source.read(MAX_TASK_BYTES + 1)
+        if len(data) > MAX_TASK_BYTES:
+            raise BadInput(f"{name} is over the limit of 1 MiB. Name it in the text instead.")
+        return data.decode("utf-8-sig")
+    except OSError as error:
+        raise BadInput(f"{name} cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise BadInput(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def image_type(path: Path) -> str | None:
+    """Such as `image/png`, or None if the name is no image's."""
+    if (kind := _IMAGES.get(path.suffix.lower())) is None:
+        return None
+    try:
+        with path.open("rb") as image:
+            size = image.seek(0, 2)
+    except OSError as error:
+        raise BadInput(f"{path} cannot be read: {error.strerror}.") from None
+    if size > MAX_IMAGE_BYTES:
+        raise BadInput(f"{path} is over the limit of 20 MiB. Scale it down.")
+    return f"image/{kind}"
