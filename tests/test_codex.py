@@ -100,6 +100,14 @@ def test_a_task_is_not_done_while_its_sub_agent_works(project, model):
     release = model.hold(child := token())
     spawn = Reply(tool="multi_agent_v1.spawn_agent", arguments={"message": child})
     model.on(mark := token(), spawn, "Handed on.")
+    script = model.script
+
+    def answer_once_the_sub_agent_runs(request):
+        if (reply := script(request)).text == "Handed on.":
+            model.wait_until_asked(child)
+        return reply
+
+    model.script = answer_once_the_sub_agent_runs
     task = project.client.send("codex", mark)
     project.wait_for_state("codex", "busy", "sub-agents")
     release.set()

@@ -26,7 +26,8 @@ from cockpit.core.states import PaneState
 from cockpit.pane.view import Keystrokes, View, squash
 
 _PASTED = re.compile(r"\[PastedContent\d+chars\]")
-_TRANSCRIPT_SECONDS = 3
+_TRANSCRIPT_SECONDS = 2
+_NO_SIGN_SECONDS = 30
 _GLANCE_SECONDS = 0.05
 _SUB_AGENT_SECONDS = 0.5
 _NO_HOOKS = Condition(
@@ -138,4 +139,5 @@ class Codex(Agent):
             return True
         if at_rest := screen.is_ready(view):
             self.seat.wake(_GLANCE_SECONDS)  # nothing rings when the transcript grows
-        return self.has_held("at rest", at_rest, _TRANSCRIPT_SECONDS)
+        seconds = _TRANSCRIPT_SECONDS if conversation.turn.hooked else _NO_SIGN_SECONDS
+        return self.has_held("at rest", at_rest, seconds)
