@@ -147,7 +147,12 @@ def test_a_draft_holds_tasks_back_and_is_sent_whole_as_the_humans(seat):
     task = seat.send(mark := token())
     seat.project.run("wait", task.id, "--timeout", 1, code=4)
     release = seat.model.hold(typed)
-    seat.client.keys(seat.name, " a line", "Enter")
+    if seat.kit.takes_instant_enter:
+        seat.client.keys(seat.name, " a line", "Enter")
+    else:
+        seat.client.keys(seat.name, " a line")
+        seat.project.wait_for_screen(seat.name, f"{typed} a line")
+        seat.project.run("keys", seat.name, "Enter")
     assert mark not in seat.model.wait_until_asked(typed).prompt
     wait_for(lambda: seat.project.pane(seat.name).task, "the typed task to be recorded")
     human = seat.client.show(seat.wait_for_state("busy").task)
@@ -246,7 +251,10 @@ def test_a_suspended_agent_is_stopped_and_its_task_waits(seat):
 
 
 def test_ctrl_z_suspends_and_a_key_resumes(seat):
-    seat.client.keys(seat.name, "C-z")
+    if seat.kit.ctrl_z_undoes:
+        seat.client.restart(seat.name)
+        seat.wait_for_state("idle")
+    seat.client.keys(seat.name, *seat.kit.suspend_keys)
     seat.wait_for_state("stopped", "press a key")
     seat.client.keys(seat.name, "Space")
     assert seat.next_request()

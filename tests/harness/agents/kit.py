@@ -4,6 +4,7 @@ from tests.harness.project import require
 class Kit:
     name = ""
     interrupt_key = "Escape"
+    suspend_keys = ("C-z",)
     clear_keys = ("C-u",)
     refuse_keys = ("Escape",)
     approve_keys = ("Enter",)
@@ -11,6 +12,10 @@ class Kit:
     resumes = True
     passes_on_limits = True
     """Whether the words of a 429, and so the time of its reset, get past the agent."""
+    takes_instant_enter = True
+    """Whether Enter sends a line even if it comes faster than fingers could type it."""
+    ctrl_z_undoes = False
+    """Whether Ctrl-Z suspends the agent only while its input box has nothing to undo."""
 
     def pane(self, project, model, **keys):
         """Set the scratch HOME up as that of someone who has used the agent; give its entry."""

@@ -1,0 +1,5 @@
+"""Gemini CLI."""
+
+from cockpit.agents.gemini.adapter import Gemini
+
+__all__ = ["Gemini"]

@@ -1,0 +1,27 @@
+import json
+
+from cockpit.demo.model import Reply
+from tests.harness.agents.kit import Kit
+
+QUIET = {
+    "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+    "privacy": {"usageStatisticsEnabled": False},
+    "telemetry": {"enabled": False},
+}
+
+
+class GeminiKit(Kit):
+    name = "gemini"
+    suspend_keys = ("C-z", "C-z")
+    takes_instant_enter = False
+    ctrl_z_undoes = True
+
+    def prepare(self, project, trusted=True):
+        (folder := project.home / ".gemini").mkdir(exist_ok=True)
+        (folder / "settings.json").write_text(json.dumps(QUIET))
+        trust = {str(project.root): "TRUST_FOLDER"} if trusted else {}
+        (folder / "trustedFolders.json").write_text(json.dumps(trust))
+
+    def needs_approval(self, project):
+        command = {"command": "touch approved.txt"}
+        return Reply(tool="run_shell_command", arguments=command), project.root / "approved.txt"
