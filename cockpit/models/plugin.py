@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +14,16 @@ from cockpit.core import bell
 from cockpit.core.records import Json
 
 _PANE_ROUTES = {"/chat/completions", "/messages", "/messages/count_tokens", "/responses", "/models"}
+_GOOGLE_ROUTE = re.compile(r"/v1beta/models/.+:(generateContent|streamGenerateContent|countTokens)")
 _SETTINGS: Json = json.loads(Path(os.environ["COCKPIT_PROXY_SETTINGS"]).read_bytes())
 
 
 async def authenticate(request: Request, api_key: str) -> UserAPIKeyAuth:
     if (caller := _SETTINGS["callers"].get(api_key)) is None:
         raise ProxyException("cockpit: unknown key", "authentication_error", None, 401)
-    if caller["model"] and request.scope["path"].removeprefix("/v1") not in _PANE_ROUTES:
+    path = request.scope["path"]
+    for_panes = path.removeprefix("/v1") in _PANE_ROUTES or _GOOGLE_ROUTE.fullmatch(path)
+    if caller["model"] and not for_panes:
         raise ProxyException("cockpit: this is no route for a pane", "permission_error", None, 403)
     return UserAPIKeyAuth(api_key=api_key, key_alias=caller["name"], metadata=dict(caller))
 
