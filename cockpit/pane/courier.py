@@ -1,15 +1,16 @@
 """Makes each delivery once, whoever asks again and whoever goes away meanwhile."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
 
 from cockpit.pane.relay import Relay
 from cockpit.pane.send import ENTER, PASTE_END, send_to_pane
-from cockpit.pane.view import Delivery, Keystrokes, Outcome, View
+from cockpit.pane.view import Attachment, Delivery, Keystrokes, Outcome, View
 
 _REMEMBERED = 1000
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.0001, 0.02
 _LONGEST_SETTLING = 10
+_NOT_ATTACHED = "the agent did not take an image: its model may have no vision, or the file is bad"
 
 
 class Courier:
@@ -78,17 +79,24 @@ class Courier:
     def _write(self, delivery: Delivery, keystrokes: Keystrokes, before: View) -> Iterator[bool]:
         relay, tty = self._relay, self._relay.tty
         assert tty
+        for fields in keystrokes.attachments:  # the socket has made lists of them
+            if not (yield from self._attach(Attachment(*fields))):
+                delivery.outcome, delivery.trouble = Outcome.BROKEN, _NOT_ATTACHED
+                return
+        if keystrokes.attachments and _has_new_dialog(keystrokes, before, relay.view()):
+            delivery.outcome = Outcome.BROKEN
+            return
+        start = relay.output
         yield from send_to_pane(tty, keystrokes.text, paste=delivery.pasted)
         written = time.monotonic()
         while True:
             view, waited = relay.view(), time.monotonic() - written
-            still_for = min(waited, view.silent_for) if view.output > before.output else 0
+            still_for = min(waited, view.silent_for) if view.output > start else 0
             shown = view.shows(keystrokes.shows)
             if waited > _LONGEST_SETTLING or (shown and still_for >= keystrokes.settle):
                 break
             yield False
-        old = keystrokes.text + before.text
-        dialog = any(text in view.text and text not in old for text in keystrokes.dialogs)
+        dialog = _has_new_dialog(keystrokes, before, view)
         if dialog or not shown or (delivery.pasted and not view.paste_mode):
             delivery.outcome = Outcome.BROKEN
             return
@@ -98,6 +106,37 @@ class Courier:
         while relay.held and not tty.drained:
             yield False
 
+    def _attach(self, attachment: Attachment) -> Generator[bool, None, bool]:
+        tty, before = self._relay.tty, self._relay.view()
+        assert tty
+
+        def has_arrived(view: View) -> bool:
+            return view.output > before.output and view.ends_in(attachment.ends_in)
+
+        def prompt_is_back(view: View) -> bool:
+            ready = view.paste_mode and not view.canonical and not has_arrived(view)
+            return ready and view.before_cursor == before.before_cursor
+
+        yield from send_to_pane(tty, attachment.text, paste=True)
+        view = yield from self._until(has_arrived)
+        if view and attachment.is_command:
+            tty.write(ENTER)
+            view = yield from self._until(prompt_is_back)
+        return bool(view and not (attachment.refusal and view.shows(attachment.refusal)))
+
+    def _until(self, ready: Callable[[View], bool]) -> Generator[bool, None, View | None]:
+        deadline = time.monotonic() + _LONGEST_SETTLING
+        while not ready(view := self._relay.view()):
+            if time.monotonic() > deadline:
+                return None
+            yield False
+        return view
+
     def _finish(self) -> None:
         self._steps = None
         self._relay.release()
+
+
+def _has_new_dialog(keystrokes: Keystrokes, before: View, view: View) -> bool:
+    old = keystrokes.text + before.text
+    return any(text in view.text and text not in old for text in keystrokes.dialogs)

@@ -1,15 +1,18 @@
 """Everything that a host can see of its pane, at one instant."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Self
+from typing import NamedTuple, Self
 
 from cockpit.core.records import Json
 
 PROTOCOL = 1
 """Hosts outlive upgrades, so each says which version of the socket's language it speaks."""
+
+_FRAME = re.compile("[│┃]")
 
 
 class Outcome(StrEnum):
@@ -19,6 +22,23 @@ class Outcome(StrEnum):
     """The pane had changed, and not one byte was written."""
     BROKEN = "broken"
     """Some text was written, but no Enter."""
+
+
+class Attachment(NamedTuple):
+    """A paste of its own ahead of the text, which follows only once the agent has taken it."""
+
+    text: str
+    ends_in: str
+    """A pattern for the end of the input box once it has arrived."""
+    is_command: bool = False
+    """Then it gets an Enter, and has been taken when the prompt is back."""
+    refusal: str = ""
+    """What the screen has if the agent will not take it."""
+
+
+def pasted_images(paths: Sequence[str], mark: str) -> list[Attachment]:
+    """For an agent that turns the pasted path of an image into what the pattern `mark` matches."""
+    return [Attachment(path, f"({mark}){{{count}}}") for count, path in enumerate(paths, start=1)]
 
 
 @dataclass(frozen=True)
@@ -34,6 +54,7 @@ class Keystrokes:
     """Enter waits until the screen has changed, and then been still for so many seconds."""
     dialogs: Sequence[str] = ()
     """Enter is not pressed if one of these texts has come up meanwhile."""
+    attachments: Sequence[Attachment] = ()
 
 
 def squash(text: str) -> str:
@@ -52,6 +73,8 @@ class Delivery:
     touched: int | None = None
     """How much output there had been at the start, at Enter, and at the human's next key."""
     pasted: bool = False
+    trouble: str = ""
+    """Why it is `BROKEN`, if more is known than that the pane changed."""
 
 
 @dataclass
@@ -110,6 +133,11 @@ class View:
 
     def shows(self, text: str) -> bool:
         return squash(text) in squash(self.text)
+
+    def ends_in(self, pattern: str) -> bool:
+        """Whether that is right before the cursor, white space and an input box's frame aside."""
+        rows = [*self.rows[: self.cursor_y], self.before_cursor]
+        return bool(re.search(f"(?:{pattern})$", _FRAME.sub("", squash("".join(rows)))))
 
     def last_lines(self, count: int) -> list[str]:
         return [row for row in self.rows if row.strip()][-count:]
