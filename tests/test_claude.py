@@ -45,6 +45,28 @@ def test_background_work_keeps_the_task_running(project, model):
     project.write("go", "")
     assert project.wait(task).answer == "All done."
     assert len(project.client.tasks()) == 1
+    assert project.client.show(task.id).tokens_in == 3000
+
+
+def test_tokens_are_those_of_the_whole_turn_even_if_the_supervisor_was_dead(project, model):
+    project.up(CLAUDE.own_login(project, model))
+    job = {"description": "Look", "prompt": (inner := token()), "subagent_type": "general-purpose"}
+    model.on(inner, Reply("The sub-agent's.", tokens_in=20, tokens_out=2))
+    asking = Reply("Two blocks.", tool="Agent", arguments=job, tokens_in=300, tokens_out=30)
+    model.on(mark := token(), asking, Reply("Done.", tokens_in=20, tokens_out=2))
+    first = project.ask("claude", mark)
+    others = len([request for request in model.requests if request.tools]) - 1
+    assert others >= 2
+    assert (first.tokens_in, first.tokens_out) == (300 + 20 * others, 30 + 2 * others)
+    assert first.tokens_from == "agent"
+
+    release = model.hold(mark := token())
+    task = project.client.send("claude", mark)
+    model.wait_until_asked(mark)
+    project.kill_supervisor()
+    release.set()
+    second = project.json("wait", task.id)
+    assert (second["tokens_in"], second["tokens_out"]) == (1000, 100)
 
 
 def test_the_users_settings_stay_as_they_are_and_their_hooks_fire(project, model):
@@ -78,6 +100,7 @@ def test_a_prompt_typed_while_it_works_does_not_become_the_tasks_answer(project,
     release.set()
     assert project.wait(task).answer == f"answer to {mark}"
     wait_for(lambda: project.client.tasks()[-1].answer == f"answer to {typed}", "the typed task")
+    assert [task.tokens_in for task in project.client.tasks()] == [1000, 1000]
 
 
 def test_ctrl_g_still_opens_the_users_editor(project, model):

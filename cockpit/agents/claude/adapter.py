@@ -2,16 +2,17 @@
 
 import json
 import re
-import shlex
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from cockpit.agents import envelope
 from cockpit.agents.base import Agent, Launch, Seat
-from cockpit.agents.claude import screen
+from cockpit.agents.claude import screen, settings
 from cockpit.agents.claude.rewind import rewind
 from cockpit.agents.claude.turn import EVENTS, Turn
+from cockpit.agents.claude.usage import Usage
 from cockpit.agents.signals import (
     BUSY,
     DRAFT,
@@ -26,21 +27,18 @@ from cockpit.agents.signals import (
 from cockpit.core.paths import write_private
 from cockpit.core.records import Json, Task
 from cockpit.core.states import PaneState
-from cockpit.pane.view import Keystrokes, View, squash
+from cockpit.pane.view import Keystrokes, View, pasted_images, squash
 
 _ESCAPE, _CTRL_C, _OPEN_EDITOR = "\x1b", "\x03", "\x07"
-_PASTED = re.compile(r"\[Pastedtext#\d+(\+\d+lines)?\]")
+_IMAGE = r"\[Image#\d+\]"
+_PASTED = re.compile(rf"({_IMAGE}|\[Pastedtext#\d+(\+\d+lines)?\])+")
 _AT_REST_SECONDS = 0.5
 _HOOK_SECONDS = 10
-_MODEL_VARIABLES = [
-    "ANTHROPIC_MODEL",
-    "CLAUDE_CODE_SUBAGENT_MODEL",
-    *(f"ANTHROPIC_DEFAULT_{tier}_MODEL" for tier in ("HAIKU", "SONNET", "OPUS", "FABLE")),
-]
 
 
 class ClaudeCode(Agent):
     program = "claude"
+    sees_images = True
 
     def __init__(self, seat: Seat, memory: Json) -> None:
         super().__init__(seat, memory)
@@ -48,28 +46,34 @@ class ClaudeCode(Agent):
         self._session_file: Path | None = None
         self._giving_up = False
         self._handover = seat.files / "prompt"
+        self._usage = Usage(memory.setdefault("usage", {}))
+        self._tokens: tuple[int, int] | None = None
 
     async def launch(self) -> Launch:
         self.memory |= {"started": False, "background": []}
         hooks = [{"hooks": [{"type": "command", "command": self.hook_command()}]}]
-        routing = self._routing()
+        routing = settings.routing(self.seat)
         # Here they outrank the `env` of the user's own settings, which the environment would not.
-        settings = {"disableAllHooks": False, "hooks": dict.fromkeys(EVENTS, hooks), "env": routing}
-        path = write_private(self.seat.files / "settings.json", json.dumps(settings))
+        ours = {"disableAllHooks": False, "hooks": dict.fromkeys(EVENTS, hooks), "env": routing}
+        path = write_private(self.seat.files / "settings.json", json.dumps(ours))
         argv = [*self.command, "--settings", str(path)]
-        if not self._mode_is_chosen():
+        if not settings.mode_is_chosen(self.seat, self.command):
             argv += ["--permission-mode", "manual"]
         if Path(self.memory.get("transcript", "")).is_file():
             argv += ["--resume", self.memory["session"]]
-        return Launch([*argv, *self.seat.plan.args], routing | {"VISUAL": self._write_editor()})
+        editor = settings.write_editor(self.seat, self._handover)
+        return Launch([*argv, *self.seat.plan.args], routing | {"VISUAL": editor})
 
     def keystrokes(self, task: Task) -> Keystrokes:
+        # An `@path` would do too, but nothing would show that the image has been read.
+        images = pasted_images(task.images, _IMAGE)
+        pasted = Keystrokes(envelope.wrap(task), dialogs=screen.DIALOG_HINTS, attachments=images)
         if "\t" not in task.text:
-            return Keystrokes(envelope.wrap(task), dialogs=screen.DIALOG_HINTS)
+            self._handover.unlink(missing_ok=True)
+            return pasted
         # A paste would have its tabs turned into spaces. Text from the editor is left alone.
-        write_private(self._handover, envelope.wrap(task))
-        last_line = envelope.closing(task.id)
-        return Keystrokes(_OPEN_EDITOR, raw=True, shows=last_line, dialogs=screen.DIALOG_HINTS)
+        write_private(self._handover, pasted.text)
+        return replace(pasted, text=_OPEN_EDITOR, raw=True, shows=envelope.closing(task.id))
 
     async def signals(self, view: View) -> AsyncIterator[Signal]:
         turn = self._turn
@@ -81,12 +85,14 @@ class ClaudeCode(Agent):
                 self.memory["transcript"] = hook.get("transcript_path", "")
             for signal in turn.read(hook):
                 if not isinstance(signal, Accepted):
+                    await self._count_tokens()
                     # A prompt that ended one turn has yet to begin the next.
                     began_next = hook["hook_event_name"] == "UserPromptSubmit"
                     self.memory["offset"] = read_up_to if began_next else self.log.offset
                 yield signal
             read_up_to = self.log.offset
         if self._turn_is_over(view):
+            await self._count_tokens()
             self._giving_up = False
             self.checkpoint()
             yield turn.close()
@@ -131,9 +137,9 @@ class ClaudeCode(Agent):
     async def clear_leftover(self, task_id: str, view: View) -> bool:
         box = screen.input_box(view)
         text = squash(box.text) if box else ""
-        if not box or not (
-            _PASTED.fullmatch(text) or text.endswith(squash(envelope.closing(task_id)))
-        ):
+        # An image that it could not read stays in the box as its path.
+        ends_ours = re.search(rf"{task_id}(\]|\.images/\d+\.\w+)$", text)
+        if not (ends_ours or _PASTED.fullmatch(text)):
             return False
         # Twice in a row, Ctrl-C would end Claude.
         rested = await self.host.until(lambda v: not v.shows("again to exit"), 5)
@@ -148,6 +154,16 @@ class ClaudeCode(Agent):
         elif (now := await self.host.look()).guard == view.guard:
             self.memory["started"] = False
             await self.host.deliver(Keystrokes("/clear"), now)
+
+    def tokens(self) -> tuple[int, int] | None:
+        return self._tokens
+
+    async def _count_tokens(self) -> None:
+        route, trace = self.seat.route, self._turn.trace
+        self._tokens = None
+        if trace.transcript and not (route and route.accounted):
+            path = Path(trace.transcript)
+            self._tokens = await self._usage.of_turn(path, trace.prompt_ids, trace.last_words)
 
     def _turn_is_over(self, view: View) -> bool:
         turn, box = self._turn, screen.input_box(view)
@@ -178,48 +194,6 @@ class ClaudeCode(Agent):
 
     def _session_files(self) -> list[Path]:
         with suppress(OSError):
-            files = (self._config_folder() / "sessions").glob("*.json")
+            files = (settings.config_folder(self.seat) / "sessions").glob("*.json")
             return sorted(files, key=lambda path: -path.stat().st_mtime)
         return []
-
-    def _config_folder(self) -> Path:
-        env = self.seat.env
-        return Path(env.get("CLAUDE_CONFIG_DIR") or Path(env.get("HOME", "/"), ".claude"))
-
-    def _mode_is_chosen(self) -> bool:
-        """Left to itself Claude starts in auto mode, which would approve tools for the user."""
-        if any("permission" in word for word in self.command[1:] + self.seat.plan.args):
-            return True
-        project = Path(self.seat.plan.cwd, ".claude")
-        for path in self._config_folder() / "settings.json", *project.glob("settings*.json"):
-            with suppress(OSError):
-                if b'"defaultMode"' in path.read_bytes():
-                    return True
-        return False
-
-    def _routing(self) -> dict[str, str]:
-        if not (route := self.seat.route):
-            return {}
-        routing = dict.fromkeys(_MODEL_VARIABLES, route.model) | {
-            "ANTHROPIC_BASE_URL": route.url,
-            "ANTHROPIC_AUTH_TOKEN": route.key,
-            "ANTHROPIC_API_KEY": "",
-            "CLAUDE_CODE_USE_BEDROCK": "",
-            "CLAUDE_CODE_USE_VERTEX": "",
-            # The proxy retries too; Claude's usual ten would hide an error for minutes.
-            "CLAUDE_CODE_MAX_RETRIES": "2",
-        }
-        return routing | {
-            name: value for name, value in self.seat.plan.env.items() if name in routing
-        }
-
-    def _write_editor(self) -> str:
-        """An editor that hands over the waiting task if there is one, and else is the user's."""
-        self._handover.unlink(missing_ok=True)
-        users = self.seat.env.get("VISUAL") or self.seat.env.get("EDITOR") or "vi"
-        waiting = shlex.quote(str(self._handover))
-        script = f'#!/bin/sh\n[ -f {waiting} ] && exec mv {waiting} "$1"\nexec {users} "$@"\n'
-        # Claude splits the variable at spaces. The bell's folder has none.
-        path = write_private(self.seat.bell.with_suffix(".editor"), script)
-        path.chmod(0o700)
-        return str(path)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from cockpit.agents import envelope
 from cockpit.agents.refusals import refusal
@@ -14,6 +15,16 @@ _PASTE_MARKS = re.compile(r'</?pasted_content id="\w+">')
 _NOTIFICATION = "<task-notification>"
 
 
+@dataclass
+class Trace:
+    """What finds a turn in the transcript."""
+
+    transcript: str = ""
+    prompt_ids: list[str] = field(default_factory=list)
+    """Its own, and those with which its background jobs reported back."""
+    last_words: str = ""
+
+
 class Turn:
     def __init__(self, *, own_login: bool, background: list[str]) -> None:
         self.prompt_id: str | None = None
@@ -23,13 +34,15 @@ class Turn:
         self.background = background
         self.awaited: set[str] = set()
         """Background jobs that this turn started."""
+        self.trace = Trace()
+        """Stays until the next turn is accepted."""
         self._own_login = own_login
         self._queued: list[str] = []
 
     def read(self, hook: Json) -> Iterator[Signal]:
         match hook.get("hook_event_name"):
             case "UserPromptSubmit":
-                yield from self._submitted(hook.get("prompt_id", ""), hook.get("prompt", ""))
+                yield from self._submitted(hook, hook.get("prompt", ""))
             case "Stop" | "StopFailure":
                 yield from self._stopped(hook)
             case "SessionStart" if hook.get("source") != "compact" and self.prompt_id is not None:
@@ -40,11 +53,14 @@ class Turn:
         self.prompt_id, self.ending, self.awaited = None, None, set()
         return ending
 
-    def _submitted(self, prompt_id: str, prompt: str) -> Iterator[Signal]:
+    def _submitted(self, hook: Json, prompt: str) -> Iterator[Signal]:
+        prompt_id = hook.get("prompt_id", "")
         prompt = _PASTE_MARKS.sub("", prompt).strip("\n")
         if prompt.startswith(_NOTIFICATION):
             if self.awaited:
                 self.prompt_id, self.ending = prompt_id, None
+                self.trace.prompt_ids.append(prompt_id)
+                self.trace.last_words = ""
             return
         if prompt_id == self.prompt_id:  # typed while it works: joins the turn, or follows it
             self._queued.append(prompt)
@@ -52,6 +68,7 @@ class Turn:
             if self.prompt_id is not None:
                 yield self.close()
             self.prompt_id, self._queued = prompt_id, []
+            self.trace = Trace(hook.get("transcript_path", ""), [prompt_id])
             yield envelope.receipt(prompt)
 
     def _stopped(self, hook: Json) -> Iterator[Signal]:
@@ -62,9 +79,10 @@ class Turn:
             if self.awaited or not self._queued:
                 return
             # No hook announces the turn that a queued prompt begins.
-            yield from self._submitted(hook.get("prompt_id", ""), "\n".join(self._queued))
+            yield from self._submitted(hook, "\n".join(self._queued))
         self.awaited = set(self.background) - earlier
         answer = hook.get("last_assistant_message")
+        self.trace.last_words = answer or ""
         if hook["hook_event_name"] == "StopFailure":
             kind = hook.get("error", "")
             self.ending = refusal(answer or kind, own_login=self._own_login, kind=kind)
