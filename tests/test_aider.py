@@ -2,9 +2,11 @@
 
 import pytest
 
+from cockpit.demo.model import Reply
 from tests.harness import Model, Project, Terminal, require, token, wait_for
 from tests.harness.agents import AIDER
 from tests.harness.agents.aider import edit
+from tests.harness.agents.pictures import picture
 
 pytestmark = pytest.mark.xdist_group("aider-files")
 
@@ -70,3 +72,21 @@ def test_any_other_question_blocks_the_pane(early):
     project.wait_for_state("aider", "blocked", "lint")
     project.client.keys("aider", "n", "Enter")
     assert project.wait(task).state == "done"
+
+
+def test_on_its_own_login_it_counts_tokens_and_turns_down_an_image_it_cannot_send(project, model):
+    pane = AIDER.own_login(project, model)
+    pane["args"].append("--no-stream")  # or its numbers are estimates
+    project.up(pane)
+    unseen = project.client.send("aider", mark := token(), attach=[picture(project, "shot.png")])
+    assert project.wait(unseen).state == "interrupted"
+    assert not model.asked(mark)
+
+    model.on(mark := token(), "Show me notes.txt", Reply("Thanks.", tokens_in=20, tokens_out=2))
+    release = model.hold(mark)
+    task = project.client.send("aider", mark)
+    model.wait_until_asked(mark)
+    project.kill_supervisor()
+    release.set()
+    done = project.json("wait", task.id)
+    assert (done["tokens_in"], done["tokens_out"], done["tokens_from"]) == (1020, 102, "agent")

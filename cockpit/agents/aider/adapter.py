@@ -1,16 +1,14 @@
 """Starts aider, answers its questions about the pane's own files, and reports its turns."""
 
 import asyncio
-import json
 import os
 import re
-import subprocess
 import time
 from collections.abc import AsyncIterator
 from pathlib import Path
 
 from cockpit.agents import envelope
-from cockpit.agents.aider import screen
+from cockpit.agents.aider import screen, settings
 from cockpit.agents.aider.turn import History, Turn
 from cockpit.agents.base import Agent, Launch, Seat
 from cockpit.agents.refusals import refusal
@@ -29,11 +27,10 @@ from cockpit.agents.signals import (
     Signal,
     blocked,
 )
-from cockpit.core.paths import write_private
-from cockpit.core.records import Json
+from cockpit.core.records import Json, Task
 from cockpit.core.states import PaneState
 from cockpit.core.text import headline
-from cockpit.pane.view import Keystrokes, View
+from cockpit.pane.view import Attachment, Keystrokes, View
 
 QUIET_FLAGS = """
     --no-auto-commits --no-dirty-commits --no-gitignore --no-analytics --no-check-update
@@ -45,20 +42,24 @@ _REFUSED = re.compile(r"\[Yes\]: [nsd]\nSkipping edits to")
 _GAVE_UP = re.compile(
     r"Only \d+ reflections allowed|has hit a token limit|Unable to (write|create)|Skipping edits to"
 )
+_IMAGE_LEFT_OUT = "aider kept an image from the model: it knows of no vision, or not that format"
 _ERROR_LINK = "Open URL for more info?"
 
 
 class Aider(Agent):
     program = "aider"
+    sees_images = True
 
     def __init__(self, seat: Seat, memory: Json) -> None:
         super().__init__(seat, memory)
         self._history = History()
         self._chat = seat.files / "chat.md"
         self._answered_at = -1
+        self._tokens: tuple[int, int] | None = None
 
     async def launch(self) -> Launch:
         self.memory["started"] = False
+        self.memory.pop("images", None)
         argv = [*self.command, *QUIET_FLAGS, "--chat-history-file", str(self._chat)]
         for flag in ("--input-history-file", "--llm-history-file", "--analytics-log"):
             argv += [flag, str(self.log.path)]
@@ -67,8 +68,14 @@ class Aider(Agent):
         argv.append(
             "--restore-chat-history" if self.memory["chat"] else "--no-restore-chat-history"
         )
-        env = {"LITELLM_LOCAL_MODEL_COST_MAP": "True"} | await asyncio.to_thread(self._identity)
-        return Launch([*argv, *self._routing(), *self.seat.plan.args], env)
+        identity = await asyncio.to_thread(settings.identity, self.seat)
+        env = {"LITELLM_LOCAL_MODEL_COST_MAP": "True"} | identity
+        return Launch([*argv, *settings.routing(self.seat), *self.seat.plan.args], env)
+
+    def keystrokes(self, task: Task) -> Keystrokes:
+        if task.images:
+            self.memory["images"] = Path(task.images[0]).parent.name
+        return Keystrokes(envelope.wrap(task), attachments=list(map(_read_only, task.images)))
 
     async def signals(self, view: View) -> AsyncIterator[Signal]:
         history, start = self._history, self.log.offset
@@ -111,7 +118,7 @@ class Aider(Agent):
             early = self.memory.get("interrupted", 0) + _SECOND_CTRL_C_SECONDS - time.time()
             if early > 0:
                 self.seat.wake(early)
-            return BUSY if early > 0 else IDLE
+            return BUSY if early > 0 or await self._drop_images(view) else IDLE
         if view.keys and screen.shows_prompt(view) and view.cursor_row:
             return DRAFT
         return UNRECOGNISED if self.memory.get("started") else STARTING
@@ -129,6 +136,24 @@ class Aider(Agent):
             lambda v: screen.waits_for_input(v) and cleared in self._chat.read_text()[-99:], 10
         )
         self._cut_chat(0)
+
+    def tokens(self) -> tuple[int, int] | None:
+        return self._tokens
+
+    async def _drop_images(self, view: View) -> bool:
+        """Whether an ended task's images were still in the chat, to go with every request."""
+        if self.task or not (folder := self.memory.get("images")):
+            return False
+        noted = self._chat.stat().st_size
+
+        def is_done(now: View) -> bool:  # aider notes a command once it has left the prompt
+            return screen.waits_for_input(now) and self._chat.stat().st_size > noted
+
+        await self.host.deliver(Keystrokes(f"/drop {folder}"), view)
+        await self.host.until(lambda now: now.keys != view.keys or is_done(now), 10)
+        if f"/drop {folder}" in self._chat_from(noted):
+            del self.memory["images"]
+        return True
 
     async def _meet(self, question: screen.Question, view: View) -> Condition:
         if not (self.task and self._is_own_file(question.file_rows)):
@@ -161,6 +186,7 @@ class Aider(Agent):
         return Condition(state, f"retries after: {headline(first_error, 300)}") if retried else BUSY
 
     def _ending(self, turn: Turn, notes: str) -> Ending:
+        self._tokens = turn.tokens
         if "^C again to exit" in notes:
             self.memory["interrupted"] = time.time()
             return Interrupted()
@@ -171,13 +197,13 @@ class Aider(Agent):
             return refusal(error, own_login=not self.seat.route)
         if _GAVE_UP.search(notes) or not turn.answer:
             return Failed(notes)
+        if self.task and not all(map(turn.has_sent, self.task.images)):
+            return Failed(_IMAGE_LEFT_OUT)
         return Finished("\n".join(turn.answer))
 
     def _notes(self, turn: Turn, following: Turn | None) -> str:
         """What aider itself wrote to the chat after the model's last word in that turn."""
-        with self._chat.open("rb") as file:
-            file.seek(self.memory.get("chat", 0))
-            chat = file.read().decode(errors="replace")
+        chat = self._chat_from(self.memory.get("chat", 0))
         if following:
             chat = chat.rpartition(_as_chat(following.prompt))[0]
         chat = chat.rpartition(_as_chat(turn.prompt))[2]
@@ -186,48 +212,20 @@ class Aider(Agent):
         lines = (line.removeprefix(">").strip() for line in chat.split("\n"))
         return "\n".join(line for line in lines if line)
 
+    def _chat_from(self, offset: int) -> str:
+        with self._chat.open("rb") as file:
+            file.seek(offset)
+            return file.read().decode(errors="replace")
+
     def _cut_chat(self, size: int) -> None:
         self._chat.touch()
         self.memory["chat"] = min(size, self._chat.stat().st_size)
         os.truncate(self._chat, self.memory["chat"])
 
-    def _identity(self) -> dict[str, str]:
-        """Where git has no identity, aider would write a made-up one into the repository."""
-        listed = subprocess.run(
-            "git config --get-regexp ^user",
-            shell=True,
-            cwd=self.seat.plan.cwd,
-            env=self.seat.env,
-            capture_output=True,
-        ).stdout
-        env: dict[str, str] = {}
-        count = int(self.seat.env.get("GIT_CONFIG_COUNT", 0))
-        for key, value in {"user.name": "aider", "user.email": "aider@example.invalid"}.items():
-            if key.encode() not in listed:
-                env |= {f"GIT_CONFIG_KEY_{count}": key, f"GIT_CONFIG_VALUE_{count}": value}
-                env["GIT_CONFIG_COUNT"] = str(count := count + 1)
-        return env
 
-    def _routing(self) -> list[str]:
-        if not (route := self.seat.route):
-            return []
-        model, base = f"openai/{route.model}", f"{route.url}/v1"
-        # aider lays each .env over its environment, and the one that it is given comes last.
-        variables = dict.fromkeys(("OPENAI_API_BASE", "OPENAI_BASE_URL"), base)
-        variables |= dict.fromkeys(("OPENAI_API_KEY", "AIDER_OPENAI_API_KEY"), route.key)
-        variables |= dict.fromkeys(("NO_PROXY", "no_proxy"), self.seat.env["NO_PROXY"])
-        dotenv = "".join(f"{name}={value}\n" for name, value in variables.items())
-        # With no entry for the model, aider would download a price list to look for one.
-        metadata = json.dumps({model: {"litellm_provider": "openai", "mode": "chat"}})
-        return [
-            *("--model", model, "--weak-model", model, "--editor-model", model),
-            *("--openai-api-base", base),
-            *("--env-file", str(write_private(self.seat.files / "env", dotenv))),
-            *(
-                "--model-metadata-file",
-                str(write_private(self.seat.files / "model.json", metadata)),
-            ),
-        ]
+def _read_only(image: str) -> Attachment:
+    end = r'"([\w-]*>)?'  # a full row leaves the cursor after a new row's prompt
+    return Attachment(f'/read-only "{image}"', end, is_command=True, refusal=f"image file {image}")
 
 
 def _as_chat(prompt: str) -> str:

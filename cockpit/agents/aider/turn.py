@@ -8,8 +8,12 @@ import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
+
+from cockpit.core.records import Json
 
 _REPLY_TO_QUESTION = re.compile(r"y|ye|yes|n|no|a|all|s|skip|d|don't", re.IGNORECASE)
+_IMAGE = "USER text: Image file: "
 
 
 @dataclass
@@ -20,6 +24,12 @@ class Turn:
     answer: list[str] = field(default_factory=list)
     answered: bool = False
     """Whether its last request to the model succeeded."""
+    tokens: tuple[int, int] | None = None
+    images: set[str] = field(default_factory=set)
+    """The paths of those that the model was sent, from aider's folder."""
+
+    def has_sent(self, image: str) -> bool:
+        return any(Path(sent).parts[-2:] == Path(image).parts[-2:] for sent in self.images)
 
 
 class History:
@@ -31,7 +41,7 @@ class History:
 
     def read(self, line: str, offset: int) -> None:
         """Take the line that starts at `offset`. `turn` is replaced when a new one begins."""
-        event = _event(line)
+        event, properties = _event(line)
         if line.startswith("+"):
             if not self._previous.startswith("+"):
                 self._inputs.append((offset, []))
@@ -40,6 +50,11 @@ class History:
             self._request_began(offset)
         elif self.turn and event == "message_send":
             self.turn.answered = True
+            sent, received = self.turn.tokens or (0, 0)
+            sent += properties.get("prompt_tokens", 0)
+            self.turn.tokens = sent, received + properties.get("completion_tokens", 0)
+        elif self.turn and line.startswith(_IMAGE):
+            self.turn.images.add(line.removeprefix(_IMAGE))
         elif self.turn and line.startswith(("TO LLM ", "LLM RESPONSE ")):
             self.turn.answer, self._in_response = [], line.startswith("LLM")
         elif self.turn and self._in_response and line.startswith("ASSISTANT "):
@@ -55,8 +70,9 @@ class History:
         self.turn.answer, self.turn.answered = [], False
 
 
-def _event(line: str) -> str | None:
+def _event(line: str) -> tuple[str | None, Json]:
     if line.startswith("{"):
         with suppress(ValueError):
-            return str(json.loads(line).get("event"))
-    return None
+            record = json.loads(line)
+            return record.get("event"), record.get("properties") or {}
+    return None, {}
