@@ -28,7 +28,9 @@ class Responses(BaseHTTPRequestHandler):
             item = {"type": "function_call", "namespace": namespace, "name": name}
             item |= {"call_id": "call", "arguments": json.dumps(reply.arguments)}
         events = [{"type": "response.output_item.done", "item": item}]
-        events += [{"type": "response.completed", "response": {"id": "response"}}]
+        usage = {"input_tokens": reply.tokens_in, "output_tokens": reply.tokens_out}
+        usage["total_tokens"] = reply.tokens_in + reply.tokens_out
+        events += [{"type": "response.completed", "response": {"id": token(), "usage": usage}}]
         stream = "".join(f"data: {json.dumps(event)}\n\n" for event in events)
         self.send_response(reply.status)
         self.end_headers()
@@ -90,7 +92,8 @@ def test_in_a_narrow_pane_a_long_failed_task_is_taken_back(project, model):
     project.ask("codex", earlier := token())
     model.on(failing := token(), Reply("no", status=400))
     assert project.ask("codex", failing + "\nand so on" * 200).state == "failed"
-    assert project.ask("codex", mark := token()).state == "done"
+    task = project.ask("codex", mark := token())
+    assert (task.state, task.tokens_in) == ("done", 1000)
     conversation = model.asked(mark)[0].conversation
     assert (earlier in conversation, failing in conversation) == (True, False)
 
@@ -110,6 +113,9 @@ def test_a_task_is_not_done_while_its_sub_agent_works(project, model):
     model.script = answer_once_the_sub_agent_runs
     task = project.client.send("codex", mark)
     project.wait_for_state("codex", "busy", "sub-agents")
+    project.kill_supervisor()
     release.set()
-    assert project.wait(task).answer == "Handed on."
+    done = project.json("wait", task.id)
+    assert done["answer"] == "Handed on."
+    assert (done["tokens_in"], done["tokens_out"], done["tokens_from"]) == (3000, 300, "agent")
     assert len(project.client.tasks()) == 1

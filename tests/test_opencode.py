@@ -7,6 +7,7 @@ import pytest
 from cockpit.demo.model import Reply
 from tests.harness import Model, Project, token
 from tests.harness.agents.opencode import OpenCodeKit
+from tests.harness.agents.pictures import picture
 
 KIT = OpenCodeKit()
 NARROW = ["sh", "-c", "stty cols 40 rows 12; exec opencode"]
@@ -40,8 +41,15 @@ class TestOnItsOwnLogin:
         job = {"description": "Look", "prompt": (inner := token()), "subagent_type": "general"}
         model.on(inner, "The sub-agent's.")
         model.on(mark := token(), Reply("Asking.", tool="task", arguments=job), "The parent's.")
-        assert project.ask("wide", mark).answer == "The parent's."
+        task = project.ask("wide", mark)
+        assert task.answer == "The parent's."
         assert model.asked(inner)
+        assert (task.tokens_in, task.tokens_out, task.tokens_from) == (3000, 300, "agent")
+
+    def test_an_image_that_is_kept_from_the_model_fails_the_task(self, pair):
+        project, _ = pair
+        task = project.client.send("narrow", token(), attach=[picture(project, "shot.png")])
+        assert "no image input" in project.wait(task).error
 
     def test_a_prompt_typed_during_a_task_gets_its_own_answer(self, pair):
         project, model = pair
@@ -55,6 +63,7 @@ class TestOnItsOwnLogin:
         project.wait_for_state("wide", "idle")
         (human,) = [task for task in project.client.tasks() if task.text == typed]
         assert project.wait(human).answer == f"answer to {typed}"
+        assert [project.client.show(t.id).tokens_in for t in (task, human)] == [1000, 1000]
 
     def test_a_task_is_cancelled_at_a_dialog_in_a_narrow_pane(self, pair):
         project, model = pair

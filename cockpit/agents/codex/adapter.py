@@ -23,9 +23,10 @@ from cockpit.agents.signals import (
 from cockpit.agents.steps import CTRL_C, ESCAPE, Steps
 from cockpit.core.records import Json, Task
 from cockpit.core.states import PaneState
-from cockpit.pane.view import Keystrokes, View, squash
+from cockpit.pane.view import Keystrokes, View, pasted_images, squash
 
-_PASTED = re.compile(r"\[PastedContent\d+chars\]")
+_IMAGE = r"\[Image#\d+\]"
+_PASTED = re.compile(rf"({_IMAGE}|\[PastedContent\d+chars\])+")
 _TRANSCRIPT_SECONDS = 2
 _NO_SIGN_SECONDS = 30
 _GLANCE_SECONDS = 0.05
@@ -39,6 +40,7 @@ _NO_HOOKS = Condition(
 
 class Codex(Agent):
     program = "codex"
+    sees_images = True
 
     def __init__(self, seat: Seat, memory: Json) -> None:
         super().__init__(seat, memory)
@@ -63,7 +65,8 @@ class Codex(Agent):
         return Launch(argv, env)
 
     def keystrokes(self, task: Task) -> Keystrokes:
-        return Keystrokes(envelope.wrap(task), dialogs=screen.DIALOG_HINTS)
+        images = pasted_images([Path(image).as_uri() for image in task.images], _IMAGE)
+        return Keystrokes(envelope.wrap(task), dialogs=screen.DIALOG_HINTS, attachments=images)
 
     async def signals(self, view: View) -> AsyncIterator[Signal]:
         read_up_to = self.log.offset
@@ -110,7 +113,10 @@ class Codex(Agent):
     async def clear_leftover(self, task_id: str, view: View) -> bool:
         def is_ours(view: View) -> bool:
             box = screen.input_box(view)
-            return bool(box and _PASTED.fullmatch(squash(box.text))) or holds_task(view, task_id)
+            text = squash(box.text) if box else ""
+            # An image that it could not read stays in the box as its path.
+            is_path = re.search(rf"{task_id}\.images/\d+\.\w+$", text)
+            return bool(is_path or _PASTED.fullmatch(text)) or holds_task(view, task_id)
 
         if not is_ours(view):
             return False
@@ -127,6 +133,9 @@ class Codex(Agent):
             self.memory.pop("transcript", None)
             await self.host.deliver(Keystrokes("/clear"), now)
             await Steps(self.host, view).wait(lambda v: not v.shows(envelope.closing(task_id)))
+
+    def tokens(self) -> tuple[int, int] | None:
+        return self._conversation.tokens
 
     def _turn_is_over(self, view: View) -> bool:
         conversation = self._conversation

@@ -26,12 +26,15 @@ class Turn:
     """From the transcript, and final."""
     hooked: Ending | None = None
     """From a hook. The user's own Stop hook can still make the turn go on."""
+    tokens: tuple[int, int] = (0, 0)
 
 
 class Conversation:
     def __init__(self, *, own_login: bool) -> None:
         self.turn: Turn | None = None
         """Set while a turn that has been reported as accepted is open."""
+        self.tokens: tuple[int, int] | None = None
+        """Of the turn that was closed last, and its sub-agents."""
         self._delegated: list[Turn] = []
         self._transcript: AppendLog | None = None
         self._own_login = own_login
@@ -68,6 +71,11 @@ class Conversation:
         ending = self._ending(self.turn) or self.turn.hooked or Interrupted(_NO_ENDING)
         if self.awaits_sub_agents():
             ending = Interrupted("its sub-agents were still at work")
+        for delegated in self._delegated:
+            self._ending(delegated)  # reads on
+        counts = {turn.id: turn.tokens for turn in (self.turn, *self._delegated)}.values()
+        tokens_in, tokens_out = sum(n for n, _ in counts), sum(n for _, n in counts)
+        self.tokens = (tokens_in, tokens_out) if tokens_in or tokens_out else None
         self.turn, self._delegated = None, []
         return ending
 
@@ -80,18 +88,20 @@ class Conversation:
         """Reads no further than this turn's end: the rest belongs to the next."""
         if turn.transcript and not turn.ending:
             for line in turn.transcript.lines():
-                if turn.id in line and (ending := self._parse(line, turn.id)):
+                if turn.id in line and (ending := self._parse(line, turn)):
                     turn.ending = ending
                     break
         return turn.ending
 
-    def _parse(self, line: str, turn_id: str) -> Ending | None:
+    def _parse(self, line: str, turn: Turn) -> Ending | None:
         row = None
         with suppress(ValueError, KeyError):
             row = json.loads(line)["payload"]
-        if not isinstance(row, dict) or row.get("turn_id") != turn_id:
+        if not isinstance(row, dict) or row.get("turn_id") != turn.id:
             return None
         match row:
+            case {"turn_token_usage": {"input_tokens": int(read), "output_tokens": int(written)}}:
+                turn.tokens = read, written  # running totals
             case {"type": "turn_aborted"}:
                 return Interrupted()
             case {"type": "task_complete", "error": dict(error)}:

@@ -28,11 +28,12 @@ from cockpit.core.errors import CockpitError
 from cockpit.core.records import Json, Task
 from cockpit.core.states import PaneState
 from cockpit.core.text import headline
-from cockpit.pane.view import Keystrokes, View
+from cockpit.pane.view import Keystrokes, View, pasted_images
 
 _PLUGIN_SECONDS = 10
 _COMMAND_SECONDS = 10
 _BOX_EDGE = "┃"
+_IMAGE = r"\[Image\d+\]"
 _DIALOG_HINTS = ("Permission required", "Update available")
 _ASKS = {
     "permission": "asks for a permission",
@@ -40,6 +41,7 @@ _ASKS = {
     "dialog": "shows a dialog",
     "sub-agent": "shows a sub-agent's session: go back to its parent",
 }
+_NO_VISION = "OpenCode kept the image from the model: its settings give that model no image input"
 _NO_PLUGIN = Condition(
     PaneState.UNKNOWN,
     "OpenCode's signals never arrived. Is it run with --pure or --mini, or is the plugin "
@@ -49,11 +51,13 @@ _NO_PLUGIN = Condition(
 
 class OpenCode(Agent):
     program = "opencode"
+    sees_images = True
 
     def __init__(self, seat: Seat, memory: Json) -> None:
         super().__init__(seat, memory)
         self._state_file = seat.files / "state.json"
         self._socket = seat.bell.with_suffix(".plug")
+        self._tokens: tuple[int, int] | None = None
 
     async def launch(self) -> Launch:
         self._state_file.unlink(missing_ok=True)
@@ -70,7 +74,8 @@ class OpenCode(Agent):
         return Launch([*self.command, *self.seat.plan.args], env)
 
     def keystrokes(self, task: Task) -> Keystrokes:
-        return Keystrokes(envelope.wrap(task), dialogs=_DIALOG_HINTS)
+        images = pasted_images(task.images, _IMAGE)
+        return Keystrokes(envelope.wrap(task), dialogs=_DIALOG_HINTS, attachments=images)
 
     async def signals(self, view: View) -> AsyncIterator[Signal]:
         for record in self.log.records():
@@ -78,6 +83,8 @@ class OpenCode(Agent):
                 yield envelope.receipt(record["prompt"])
             else:
                 self.checkpoint()
+                tokens_in, tokens_out = record.get("tokens", (0, 0))
+                self._tokens = (tokens_in, tokens_out) if tokens_in or tokens_out else None
                 yield self._ending(record)
 
     async def condition(self, view: View) -> Condition:
@@ -112,6 +119,9 @@ class OpenCode(Agent):
         if not await self._tell("forget", task_id):
             raise CockpitError(f"OpenCode does not answer: cockpit restart {self.seat.plan.name}")
 
+    def tokens(self) -> tuple[int, int] | None:
+        return self._tokens
+
     def _ending(self, record: Json) -> Ending:
         name = record.get("error")
         if name and name != "MessageAbortedError":
@@ -119,6 +129,8 @@ class OpenCode(Agent):
             return refusal(record.get("message") or name, own_login=not self.seat.route, kind=kind)
         if name or "answer" not in record:  # a refused permission ends the turn without an error
             return Interrupted()
+        if record.get("blind") and self.task and self.task.images:
+            return Failed(_NO_VISION)
         if record["finish"] == "length":
             return Failed("the answer was cut off at the model's output limit")
         return Finished(record["answer"])
@@ -132,6 +144,7 @@ class OpenCode(Agent):
     async def _tell(self, command: str, task_id: str = "") -> bool:
         """Have the plugin do something, and say whether it did."""
         marks = {"opening": envelope.opening(task_id), "closing": envelope.closing(task_id)}
+        marks["images"] = f"{task_id}.images/"
         with suppress(OSError):  # a timeout is one too
             async with asyncio.timeout(_COMMAND_SECONDS):
                 reader, writer = await asyncio.open_unix_connection(self._socket)

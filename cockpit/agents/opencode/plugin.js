@@ -7,12 +7,17 @@ import { Turns } from "./turns.js"
 
 // How long a submitted prompt may take to start a turn.
 const SENDING_MS = 5000
+const IMAGES = /^(\[Image \d+\]\s*)+/
 
 async function tui(api, options) {
   let written
   let sending
   const waiting = new Map() // request -> "permission" or "question"
-  const turns = new Turns((record) => {
+  const turns = new Turns(({ model, ...record }) => {
+    quietly(() => {
+      const provider = api.state.provider.find(({ id }) => id === model.provider)
+      record.blind = !provider.models[model.id].capabilities.input.image
+    })
     fs.appendFileSync(options.log, JSON.stringify(record) + "\n", { mode: 0o600 })
     written = undefined
     publish()
@@ -87,10 +92,13 @@ async function tui(api, options) {
       return true
     },
 
-    clear({ opening, closing }) {
+    clear({ opening, closing, images }) {
       const box = inputBox()
-      const text = box?.getClipboardText(box.plainText).trim()
-      if (!text?.startsWith(opening) || !text.endsWith(closing)) return false
+      if (!box) return false
+      const text = box.getClipboardText(box.plainText).replace(IMAGES, "").trim()
+      // An image that it could not read stays in the box as its path.
+      const isPath = text.startsWith("/") && /^\d+\.\w+$/.test(text.split(images)[1] ?? "")
+      if (!isPath && !(text.startsWith(opening) && text.endsWith(closing))) return false
       box.clear()
       box.extmarks.clear()
       return true
@@ -127,7 +135,9 @@ async function deleteTurn(client, sessionID, opening) {
   let inside = false
   for (const { info, parts } of messages) {
     const typed = parts.filter((part) => part.type === "text" && !part.synthetic)
-    if (info.role === "user" && typed.length) inside = typed[0].text.startsWith(opening)
+    if (info.role === "user" && typed.length) {
+      inside = typed[0].text.replace(IMAGES, "").startsWith(opening)
+    }
     if (inside) doomed.unshift(info.id)
   }
   for (const messageID of doomed) {

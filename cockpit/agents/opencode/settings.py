@@ -38,7 +38,8 @@ def routing_variables(route: Route, env: dict[str, str]) -> dict[str, str]:
     settings.setdefault("provider", {})[_PROVIDER] = {
         "npm": "@ai-sdk/openai-compatible",
         "options": {"baseURL": f"{route.url}/v1", "apiKey": f"{{env:{_KEY_VARIABLE}}}"},
-        "models": {route.model: {}},
+        # Or it would put a note in an image's place. The proxy refuses one that is of no use.
+        "models": {route.model: {"modalities": {"input": ["text", "image"], "output": ["text"]}}},
     }
     for name in _BUILT_IN_AGENTS:
         settings.setdefault("agent", {}).setdefault(name, {})["model"] = model

@@ -73,6 +73,7 @@ export class Turns {
   }
 
   #step(info) {
+    this.#count(info)
     if (!this.#turn || info.sessionID !== this.session) return
     const known = this.#turn.steps.get(info.id)
     if (known) known.info = info
@@ -87,20 +88,27 @@ export class Turns {
       prompt.taken = true
     }
     const turn = this.#turn
+    turn.requests.set(info.id, info.tokens)
     turn.steps.set(info.id, (turn.last = { info, texts: new Map() }))
     turn.error = undefined // it has got over it, as it does an overflow by compacting
+  }
+
+  /** A message is announced several times, and has its tokens by the last. */
+  #count({ id, sessionID, tokens }) {
+    const delegated = this.#parents.has(sessionID) && this.#root(sessionID) === this.session
+    if (delegated || this.#turn?.requests.has(id)) this.#turn.requests.set(id, tokens)
   }
 
   #begin(session) {
     const prompt = this.#prompts.get(session)
     if (!prompt?.texts.size || prompt.taken) return // a shell command, or /compact
     prompt.taken = true
-    this.#turn = { session, steps: new Map() }
+    this.#turn = { session, steps: new Map(), requests: new Map() }
     this.#report({ event: "accepted", prompt: textOf(prompt) })
   }
 
   #end() {
-    const { steps, last, error = last?.info.error } = this.#turn
+    const { steps, requests, last, error = last?.info.error } = this.#turn
     this.#turn = undefined
     // After compacting, it asks the model to go on even if the model had answered.
     const answers = [...steps.values()].filter(isAnswer).map(textOf)
@@ -111,6 +119,8 @@ export class Turns {
       error: error?.name,
       message: error?.data?.message,
       status: error?.data?.statusCode,
+      tokens: sum(requests.values()),
+      model: last && { provider: last.info.providerID, id: last.info.modelID },
     })
   }
 
@@ -121,6 +131,16 @@ export class Turns {
 
 function textOf(message) {
   return [...message.texts.values()].filter(Boolean).join("\n")
+}
+
+/** Tokens in and out. OpenCode counts cached and reasoning tokens apart from the others. */
+function sum(counts) {
+  let [read, written] = [0, 0]
+  for (const tokens of counts) {
+    read += (tokens?.input ?? 0) + (tokens?.cache?.read ?? 0) + (tokens?.cache?.write ?? 0)
+    written += (tokens?.output ?? 0) + (tokens?.reasoning ?? 0)
+  }
+  return [read, written]
 }
 
 function isAnswer({ info }) {
