@@ -2,9 +2,12 @@
 
 import json
 import re
+from datetime import UTC, datetime
 
 import pytest
 
+from cockpit.agents.gemini.transcript import Transcript
+from cockpit.agents.gemini.turn import Turn
 from cockpit.demo.model import Reply
 from tests.harness import Model, Project, token
 from tests.harness.agents.gemini import QUIET, GeminiKit
@@ -63,6 +66,20 @@ def test_the_users_instructions_and_hooks_apply(project, model, first_task):
     model.on(mark := token(), "First draft.", "Second draft.")
     assert project.ask("gemini", mark).answer == "Second draft."
     assert "says the user" in model.asked(mark)[0].conversation
+
+
+def test_its_transcripts_have_the_tokens_of_a_turn(project, model, first_task):
+    """They count only behind a proxy that is not cockpit's, so they are read directly here."""
+    began = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    job = {"agent_name": "generalist", "prompt": (inner := token())}
+    result = {"result": {"response": "Found."}}
+    model.on(inner, Reply(tool="complete_task", arguments=result, tokens_in=20, tokens_out=2))
+    asking = Reply("Asking.", tool="invoke_agent", arguments=job, tokens_in=300, tokens_out=30)
+    model.on(mark := token(), asking, "Done.")
+    assert project.ask("gemini", mark).answer == "Done."
+    (path,) = project.paths.pane_files("gemini").glob("home/.gemini/tmp/*/chats/*.jsonl")
+    session = json.loads(path.read_text().partition("\n")[0])["sessionId"]
+    assert Turn(session, began, Transcript(path)).tokens(None) == (1320, 132)
 
 
 def test_a_task_that_fails_after_an_edit_is_taken_back_and_the_edit_kept(

@@ -16,6 +16,7 @@ from cockpit.agents.signals import (
     STARTING,
     UNRECOGNISED,
     Condition,
+    Ending,
     Signal,
     blocked,
 )
@@ -40,12 +41,14 @@ _NO_HOOKS = Condition(
 class Gemini(Agent):
     program = "gemini"
     needs = frozenset({"model"})  # its login stays behind in the user's own home
+    sees_images = False  # it skips an image named with `@path`, and sends the text without it
 
     def __init__(self, seat: Seat, memory: Json) -> None:
         super().__init__(seat, memory)
         self._turn: Turn | None = None
         self._followed: Transcript | None = None
         self._stopping: str | None = None
+        self._closed: tuple[Turn, str | None] | None = None
 
     async def launch(self) -> Launch:
         route = self.seat.route
@@ -78,8 +81,7 @@ class Gemini(Agent):
                 yield signal
             read_up_to = self.log.offset
         if (turn := self._turn) and self._is_over(turn, view):
-            self._close(self.log.offset)
-            yield turn.ending()
+            yield self._close(turn, self.log.offset)
 
     async def condition(self, view: View) -> Condition:
         has_box, started = screen.input_box(view) is not None, self.memory.get("started")
@@ -131,6 +133,12 @@ class Gemini(Agent):
             self.memory["started"] = False
             await run_command(self.host, "/clear", now)
 
+    def tokens(self) -> tuple[int, int] | None:
+        if not self._closed:
+            return None
+        turn, until = self._closed
+        return turn.tokens(until)
+
     @property
     def _transcript(self) -> Transcript:
         path = Path(self.memory.get("transcript") or self.seat.files / "no transcript")
@@ -152,8 +160,7 @@ class Gemini(Agent):
                 turn.response = None
                 return
         if turn:
-            self._close(offset)
-            yield turn.ending(now)
+            yield self._close(turn, offset, now)
         if event == "SessionStart":
             self.memory["started"] = True
             if hook.get("session_id") != self.memory.get("session"):
@@ -178,9 +185,10 @@ class Gemini(Agent):
         seconds = _NO_SIGN_SECONDS if turn.response is None else _NO_ANSWER_SECONDS
         return self.has_held("at rest", True, _MISHAP_SECONDS if turn.mishap() else seconds)
 
-    def _close(self, offset: int) -> None:
-        self._turn, self.memory["offset"] = None, offset
+    def _close(self, turn: Turn, offset: int, until: str | None = None) -> Ending:
+        self._turn, self._closed, self.memory["offset"] = None, (turn, until), offset
         self.has_held("at rest", False, 0)
+        return turn.ending(until)
 
     def _enter_was_swallowed(self, view: View) -> bool:
         """On a busy machine, Gemini CLI may still take Enter for part of the paste."""

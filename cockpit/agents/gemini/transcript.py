@@ -16,6 +16,8 @@ class Message:
     kind: str
     """`user`, `gemini`, `tool` for a call or its result, `error`, `warning` or `info`."""
     text: str
+    tokens_in: int
+    tokens_out: int
 
 
 class Transcript:
@@ -77,4 +79,8 @@ def _message(row: Json) -> Message:
     is_tool = row.get("toolCalls") or any("functionResponse" in part for part in parts)
     kind = "tool" if is_tool else row.get("type", "")
     text = "".join(part.get("text", "") for part in parts)
-    return Message(row.get("id", ""), row.get("timestamp", ""), kind, text)
+    tokens = row.get("tokens") or {}
+    tokens_in = tokens.get("input", 0) + tokens.get("tool", 0)
+    tokens_out = tokens.get("output", 0) + tokens.get("thoughts", 0)
+    key, time = row.get("id", ""), row.get("timestamp", "")
+    return Message(key, time, kind, text, tokens_in, tokens_out)

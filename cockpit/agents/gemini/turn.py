@@ -4,6 +4,7 @@ import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 
 from cockpit.agents.gemini.transcript import Message, Transcript
 from cockpit.agents.refusals import refusal
@@ -52,6 +53,15 @@ class Turn:
         if self.response is None or not last or last.kind == "user":
             return Interrupted("Gemini CLI came to rest without saying how the turn ended")
         return Finished("" if self.response == _NO_TEXT else self.response)
+
+    def tokens(self, until: str | None) -> tuple[int, int] | None:
+        began = datetime.fromisoformat(self.began).timestamp()
+        # Each sub-agent has a transcript of its own. A file's clock is coarser than the hook's.
+        files = (self.transcript.path.parent / self.session).glob("*.jsonl")
+        delegated = [Transcript(file) for file in files if file.stat().st_mtime > began - 1]
+        messages = [m for t in (self.transcript, *delegated) for m in t.between(self.began, until)]
+        tokens = sum(m.tokens_in for m in messages), sum(m.tokens_out for m in messages)
+        return tokens if any(tokens) else None
 
     def was_sent_back(self, until: str | None) -> bool:
         """Whether a hook of the user's refused the answer. Its reason then comes as a prompt."""
