@@ -13,6 +13,7 @@ from cockpit.demo.model import Reply
 from tests.harness import Model, Project, token, wait_for
 from tests.harness.agents import KITS
 from tests.harness.agents.kit import Kit
+from tests.harness.agents.pictures import picture, pictures_in
 
 TEXTS = {
     "20 lines": "\n".join(f"\tline {n}\twith tabs" if n % 3 else "" for n in range(1, 21)),
@@ -91,6 +92,30 @@ def test_text_that_looks_like_a_command_is_prose(seat):
         assert answer == f"answer to {mark}\n"
         assert [text + "\n" in request.prompt for request in seat.model.asked(mark)] == [True]
     assert not (seat.project.root / "x").exists()
+
+
+def test_images_come_once_with_their_text_or_the_task_is_refused(seat):
+    if not seat.kit.sees_images:
+        file = picture(seat.project, "shot.png")
+        refused = seat.project.run("send", seat.name, "Look.", "--attach", file, code=2)
+        assert "cannot be given images" in refused.stderr
+        return
+    for text in ("What is this?", TEXTS["20 lines"]):
+        text = f"{(mark := token())}\n{text}"
+        files = [picture(seat.project, f"{mark} {n}.png") for n in range(2)]
+        task = seat.client.send(seat.name, text, attach=files)
+        assert seat.project.wait(task).answer == f"answer to {mark}"
+        (request,) = seat.model.asked(mark)
+        assert text in request.prompt
+        assert [pictures_in(request).count(file.read_bytes()) for file in files] == [1, 1]
+
+    # A model's refusal fails the task, and the image is no part of the next one.
+    seat.model.on(mark := token(), Reply("this model does not support image input", status=400))
+    file = picture(seat.project, f"{mark}.png")
+    assert seat.project.wait(seat.client.send(seat.name, mark, attach=[file])).state == "failed"
+    assert all(file.read_bytes() in pictures_in(asked) for asked in seat.model.asked(mark))
+    kept = pictures_in(request) if seat.kit.remembers_images else []
+    assert pictures_in(seat.next_request()) == kept
 
 
 def test_ten_senders_at_once_each_get_their_own_answer(seat):
@@ -223,7 +248,7 @@ def test_a_usage_limit_holds_the_task_until_it_resets(seat):
 def test_no_credit_blocks_the_pane_until_the_human_says_so(seat):
     seat.model.on(mark := token(), Reply("Your credit balance is too low.", status=400))
     assert seat.ask(mark).state == "failed"
-    seat.wait_for_state("blocked", "credit balance")
+    seat.wait_for_state("blocked", "balance is too low")
     task = seat.send(token())
     seat.project.run("wait", task.id, "--timeout", 1, code=4)
     seat.client.keys(seat.name, "Enter")

@@ -13,6 +13,7 @@ class AiderKit(Kit):
     refuse_keys = ("n", "Enter")
     approve_keys = ("y", "Enter")
     keeps_conversation_after_failure = False
+    remembers_images = False
 
     def own_login(self, project, model, **keys):
         """Straight to the scripted model, which is also quicker than waiting for a proxy."""

@@ -10,6 +10,9 @@ class Kit:
     approve_keys = ("Enter",)
     keeps_conversation_after_failure = True
     resumes = True
+    sees_images = True
+    remembers_images = True
+    """Whether a task's images stay in the conversation, as its text does."""
     passes_on_limits = True
     """Whether the words of a 429, and so the time of its reset, get past the agent."""
     takes_instant_enter = True
