@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from cockpit.connection import Connection
 from cockpit.core.errors import NotRunning
@@ -19,7 +19,20 @@ from cockpit.core.records import HUMAN, PANE_VARIABLE, Json, Pane, Status, Task,
 from cockpit.core.text import clean_task, quoted
 
 if TYPE_CHECKING:
+    from cockpit.core.gaps import Gap
     from cockpit.ledger import LedgerReader
+    from cockpit.models.completion import Completion
+    from cockpit.models.ollama import Ollama
+
+
+HEALTH_SECONDS = 10
+
+
+class Started(NamedTuple):
+    status: Status
+    differences: list[str]
+    """How the layout differs from what was already running."""
+    gaps: list["Gap"]
 
 
 class Client:
@@ -40,16 +53,33 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self._connection.close()
 
-    def up(self, layout: str | None = None, mux: str | None = None) -> tuple[Status, list[str]]:
+    def up(
+        self,
+        layout: str | None = None,
+        mux: str | None = None,
+        offer_pull: Callable[["Ollama", str], None] = lambda server, model: None,
+    ) -> Started:
         """Start the shift, or bring back its dead panes. Returns once no pane is starting.
 
-        Also returns how the layout differs from what was already running.
+        `offer_pull` is called for each model that Ollama lacks, and may pull it.
         """
+        from concurrent.futures import ThreadPoolExecutor
+
+        from cockpit import doctor
         from cockpit.layout import load_plan
 
-        plan = load_plan(self.paths.root, layout, mux)
-        started = self._call("up", plan=plan.to_json(), env=dict(os.environ))
-        return Status.from_json(started["status"]), started["differences"]
+        plan, env = load_plan(self.paths.root, layout, mux), dict(os.environ)
+        gaps = [] if self._has_open_panes() else doctor.prepare(plan, self.paths, env, offer_pull)
+        with ThreadPoolExecutor() as meanwhile:
+            others = meanwhile.submit(doctor.other_gaps, plan, self.paths.root, env)
+            started = self._call("up", plan=plan.to_json(), env=env)
+        gaps += others.result()
+        return Started(Status.from_json(started["status"]), started["differences"], gaps)
+
+    def doctor(self, layout: str | None = None, mux: str | None = None) -> Json:
+        from cockpit.doctor import examine
+
+        return examine(self.paths.root, layout, mux, os.environ)
 
     def down(self, *, force: bool = False) -> Json:
         """End the shift. Without `force` it stays open if there are unfinished `tasks`."""
@@ -110,8 +140,23 @@ class Client:
     def keys(self, pane: str, *keys: str) -> None:
         self._call("keys", pane=pane, keys=keys)
 
-    def health(self) -> Json:
-        models: list[Json] = self._call("health")
+    def budget(self, usd: float | None = None, pane: str | None = None) -> Json:
+        """All budgets, after setting the shift's or a pane's if `usd` is given."""
+        return dict(self._call("budget", pane=pane, usd=usd))
+
+    @contextmanager
+    def ask(
+        self, model: str, text: str, images: Sequence[Path | str] = ()
+    ) -> Iterator["Completion"]:
+        """One completion, billed to the shift. With no cockpit up, a proxy runs just for it."""
+        from cockpit.models.completion import Completion, connect, user_message
+
+        message = user_message(clean_task(text), images)
+        with self._access(model) as (url, key), connect(url, key) as proxy:
+            yield Completion(proxy, model, [message])
+
+    def health(self, timeout: float = HEALTH_SECONDS) -> Json:
+        models: list[Json] = self._call("health", seconds=timeout)
         healthy = sum(model["healthy"] for model in models)
         return {
             "healthy_count": healthy,
@@ -142,3 +187,20 @@ class Client:
             self._call("status")  # a supervisor that was killed has catching up to do
         with LedgerReader.existing(self.paths) as ledger:
             yield ledger
+
+    @contextmanager
+    def _access(self, model: str) -> Iterator[tuple[str, str]]:
+        if self._has_open_panes():
+            yield tuple(self._call("access", model=model).values())
+            return
+        from cockpit.layout import load_plan
+        from cockpit.models.passing import passing_proxy
+
+        root = self.paths.root
+        with passing_proxy(load_plan(root, mux="none"), model, root, os.environ) as access:
+            yield access.url, access.keys[HUMAN]
+
+    def _has_open_panes(self) -> bool:
+        with suppress(NotRunning):
+            return any(pane.host_pid for pane in self.status().panes)
+        return False

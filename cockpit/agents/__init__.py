@@ -12,6 +12,7 @@ _BUILT_IN = {
     "codex": "cockpit.agents.codex:Codex",
     "gemini": "cockpit.agents.gemini:Gemini",
     "opencode": "cockpit.agents.opencode:OpenCode",
+    "chat": "cockpit.agents.chat:Chat",
     "repl": "cockpit.agents.repl:Repl",
     "exec": "cockpit.agents.exec:Exec",
 }

@@ -66,6 +66,8 @@ class Agent(ABC):
     takes: ClassVar[frozenset[str]] = frozenset({"model"})
     needs: ClassVar[frozenset[str]] = frozenset()
     """The layout keys, of those that not every agent has, that it understands and requires."""
+    needs_tools: ClassVar[bool] = True
+    """Whether its model must be able to call tools."""
     start_seconds: ClassVar[float] = 45
     """How long it may be `starting` before it is `unknown`."""
     reads_transcript: ClassVar[bool] = False

@@ -3,7 +3,7 @@
 import json
 import sys
 from abc import abstractmethod
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from pathlib import Path
 
 from cockpit.agents import envelope
@@ -13,6 +13,7 @@ from cockpit.agents.signals import (
     DRAFT,
     IDLE,
     STARTING,
+    Accepted,
     Condition,
     Ending,
     Finished,
@@ -26,9 +27,16 @@ from cockpit.pane.view import View
 _EMPTY, _DRAFT, _WORKING = "cockpit: empty", "cockpit: draft", "cockpit: working"
 
 
-def serve(work: Callable[[str], Json], log: str, bell_path: str) -> None:
+def serve(
+    work: Callable[[Accepted], Json],
+    log: str,
+    bell_path: str,
+    commands: Mapping[str, Callable[[], None]],
+) -> None:
     """Read prompts for ever. `work` returns `{"answer": ...}`, or `{"error": ...}` and more."""
-    from prompt_toolkit import PromptSession  # only the pane's process needs it
+    # Only the pane's process needs these.
+    from prompt_toolkit import PromptSession
+    from prompt_toolkit.key_binding import KeyBindings
 
     def report(record: Json) -> None:
         with Path(log).open("a") as file:
@@ -39,16 +47,20 @@ def serve(work: Callable[[str], Json], log: str, bell_path: str) -> None:
     def entitle(title: str) -> None:
         print(f"\x1b]2;{title}\x1b\\", end="", flush=True, file=sys.__stdout__)
 
-    session: PromptSession[str] = PromptSession("> ", prompt_continuation="  ")
+    keys = KeyBindings()
+    keys.add("escape", "enter")(lambda event: event.current_buffer.newline(copy_margin=False))
+    session: PromptSession[str] = PromptSession("> ", prompt_continuation="  ", key_bindings=keys)
     session.app.after_render += lambda app: entitle(
         _WORKING if app.is_done else _DRAFT if app.current_buffer.text else _EMPTY
     )
     while True:
         prompt = ""
         try:
-            if (prompt := session.prompt()).strip():
+            if (prompt := session.prompt()).strip() in commands:
+                commands[prompt.strip()]()
+            elif prompt.strip():
                 report({"prompt": prompt})
-                report(work(envelope.receipt(prompt).prompt))
+                report(work(envelope.receipt(prompt)))
         except KeyboardInterrupt:
             if prompt:
                 report({"interrupted": True})
@@ -61,6 +73,7 @@ class ConsoleAgent(Agent):
     """The adapter of a program that runs `serve`."""
 
     _in_turn = False
+    _tokens: tuple[int, int] | None = None
 
     @abstractmethod
     def failure(self, record: Json) -> Ending:
@@ -76,10 +89,14 @@ class ConsoleAgent(Agent):
                 yield envelope.receipt(record["prompt"])
                 continue
             self.checkpoint()
+            self._tokens = record.get("tokens")
             if "answer" in record:
                 yield Finished(record["answer"])
             else:
                 yield self.failure(record) if "error" in record else Interrupted()
+
+    def tokens(self) -> tuple[int, int] | None:
+        return self._tokens
 
     async def condition(self, view: View) -> Condition:
         if not view.title and not self._in_turn:

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cockpit.agents.signals import Failed, Limited
 
+_OVER_BUDGET = re.compile(r"cockpit: [\w .-]+ is over its budget")
 _NO_CREDIT = re.compile(
     r"credit balance|insufficient[ _](credit|balance|funds|quota)|billing_error|billing details"
     r"|out of credit|spend limit",
@@ -31,6 +32,8 @@ _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 def refusal(error: str, *, own_login: bool, kind: str = "") -> Failed | Limited:
     """`kind` is the agent's own word for the error, where it has one."""
     clues = f"{kind} {error}"
+    if over_budget := _OVER_BUDGET.search(error):  # the budget itself then holds the pane
+        return Limited(over_budget[0], time.time())
     if _NO_CREDIT.search(clues):
         return Failed(error, needs_human=True)
     if _LIMIT.search(clues):

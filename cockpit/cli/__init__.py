@@ -13,7 +13,8 @@ COMMANDS = {
     **dict.fromkeys(["up", "attach", "down", "status", "restart"], "shift"),
     **dict.fromkeys(["send", "wait", "show", "tasks", "cancel", "retry"], "tasks"),
     **dict.fromkeys(["peek", "keys"], "panes"),
-    "health": "models",
+    **dict.fromkeys(["health", "ask", "budget"], "models"),
+    "doctor": "doctor",
     "report": "reports",
     "demo": "demo",
 }

@@ -67,7 +67,7 @@ def _work(client: Client, mux: str | None) -> None:
     )
     print("\n$ cockpit up -d")
     with output.working("Starting the proxy and the panes"):
-        running, _ = client.up(mux=mux)
+        running = client.up(mux=mux).status
     print(f"{', '.join(pane.name for pane in running.panes)} are up (multiplexer: {running.mux})\n")
     sent = [client.send("aider", job.task) for job in project.JOBS]
     for job, task in zip(project.JOBS, sent, strict=True):

@@ -1,41 +1,107 @@
 """Commands about models."""
 
+import signal
+import sys
+from contextlib import ExitStack
+from itertools import chain
+from pathlib import Path
+
 import click
 
 from cockpit.cli import options, output
-from cockpit.client import Client
+from cockpit.client import HEALTH_SECONDS, Client
 from cockpit.core.errors import ExitCode
-from cockpit.core.text import span
+from cockpit.core.text import printable, span
 
 
 @click.command()
+@click.option(
+    "--timeout",
+    type=click.FloatRange(min=0, min_open=True),
+    default=HEALTH_SECONDS,
+    metavar="SECONDS",
+    help="How long a model may take.",
+)
 @options.directory
 @options.as_json
-def health(as_json: bool) -> int:
+def health(timeout: float, as_json: bool) -> int:
     """Send one small, real request to each model.
 
     Example: cockpit health
     """
     with Client() as client, output.working("Asking each model"):
-        found = client.health()
+        found = client.health(timeout)
     if as_json:
         output.print_json(found)
     elif not found["models"]:
         output.print_text("The layout has no models: each agent uses its own login.")
     else:
-        output.print_table(
-            ["model", "state", "took", "error"],
-            [
-                [
-                    m["name"],
-                    "healthy" if m["healthy"] else "unhealthy",
-                    span(m["seconds"]),
-                    m["error"],
-                ]
-                for m in found["models"]
-            ],
-        )
-        output.print_text(
-            f"\n{found['healthy_count']} healthy, {found['unhealthy_count']} unhealthy"
-        )
+        rows = [
+            [m["name"], "healthy", span(m["seconds"]), None]
+            if m["healthy"]
+            else [m["name"], "unhealthy", span(m["seconds"]), f"{m['error']}\n{m['fix']}"]
+            for m in found["models"]
+        ]
+        output.print_table(["model", "state", "took", "cause and cure"], rows)
+        print(f"\n{found['healthy_count']} healthy, {found['unhealthy_count']} unhealthy")
     return ExitCode.FAILED if found["unhealthy_count"] else ExitCode.OK
+
+
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("model")
+@click.argument("text", required=False)
+@options.file
+@click.option("--image", type=Path, metavar="FILE", multiple=True, help="Show it this image.")
+@options.directory
+@options.as_json
+def ask(
+    model: str, text: str | None, file: Path | None, image: tuple[Path, ...], as_json: bool
+) -> None:
+    """Put one question to a model, with no agent.
+
+    MODEL is one of the layout's. With no cockpit up it may also be LiteLLM's name for one, such as
+    ollama_chat/llava. TEXT is the question, or - for standard input.
+
+    Example: cockpit ask local "What is wrong here?" --image screen.png
+    """
+    question = options.given_text(text, file)
+    for number in (signal.SIGTERM, signal.SIGHUP):  # a proxy of its own must not be left behind
+        signal.signal(number, signal.default_int_handler)
+    with Client() as client, ExitStack() as stack:
+        with output.working(f"Asking {model}"):
+            completion = stack.enter_context(client.ask(model, question, image))
+            pieces = iter(completion)
+            pieces = chain([next(pieces, "")], pieces)
+        if as_json:
+            answer = "".join(pieces)
+            tokens_in, tokens_out = completion.tokens or (None, None)
+            output.print_json({"answer": answer, "tokens_in": tokens_in, "tokens_out": tokens_out})
+            return
+        for piece in pieces:
+            sys.stdout.write(printable(piece))
+            sys.stdout.flush()
+        print()
+
+
+@click.command()
+@click.argument("usd", type=click.FloatRange(min=0, max=1e9), required=False)
+@click.option("--pane", metavar="PANE", help="That pane's budget, and not the shift's.")
+@options.directory
+@options.as_json
+def budget(usd: float | None, pane: str | None, as_json: bool) -> None:
+    """Show the budgets, or set one for the rest of the shift.
+
+    Example: cockpit budget 10
+    """
+    with Client() as client:
+        found = client.budget(usd, pane)
+    if as_json:
+        output.print_json(found)
+    elif not found["budgets"]:
+        output.print_text("There is no budget. Set one: cockpit budget USD")
+    else:
+        rows = [
+            [b["pane"] or "the shift", output.money(b["spent_usd"]), output.money(b["budget_usd"])]
+            for b in found["budgets"]
+        ]
+        output.print_table(["of", "spent", "budget"], rows)

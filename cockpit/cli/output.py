@@ -4,9 +4,13 @@ import json
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from cockpit.core.records import Json
 from cockpit.core.text import printable
+
+if TYPE_CHECKING:
+    from rich.status import Status
 
 _STYLES = {
     **dict.fromkeys(["idle", "done", "healthy"], "green"),
@@ -14,6 +18,7 @@ _STYLES = {
     **dict.fromkeys(["blocked", "limited", "stopped", "unknown", "interrupted"], "yellow"),
     **dict.fromkeys(["dead", "failed", "unhealthy"], "red"),
 }
+_spinners: list["Status"] = []
 
 
 def print_json(data: Json) -> None:
@@ -65,9 +70,28 @@ def working(message: str) -> Iterator[None]:
         return
     from rich.console import Console
 
-    with Console(stderr=True).status(message):
-        yield
+    with Console(stderr=True).status(printable(message).replace("[", r"\[")) as spinner:
+        _spinners.append(spinner)
+        try:
+            yield
+        finally:
+            _spinners.pop()
+
+
+@contextmanager
+def spinner_paused() -> Iterator[None]:
+    for spinner in _spinners:
+        spinner.stop()
+    yield
+    for spinner in _spinners:
+        spinner.start()
 
 
 def money(usd: float | None) -> str:
     return "unknown" if usd is None else f"${usd:.4f}"
+
+
+def tokens(spent: Json) -> str:
+    notes = {"agent": " (by the agent's records)", "agent and proxy": " (some by agents' records)"}
+    counts = f"{spent['tokens_in']:,} in, {spent['tokens_out']:,} out"
+    return counts + notes.get(spent["tokens_from"], "")

@@ -37,9 +37,9 @@ def print_report(figures: Json) -> None:
         f"Shift {figures['shift']}: {began}, {length}{'' if figures['ended'] else ' so far'}"
     )
     output.print_text(f"Tasks: {counts or 'none'}")
-    if figures["tokens_in"]:
-        tokens = f"{figures['tokens_in']:,} tokens in, {figures['tokens_out']:,} out"
-        output.print_text(f"Through the proxy: {tokens}; cost {output.money(figures['cost_usd'])}")
+    if figures["tokens_from"]:
+        output.print_text(f"Tokens: {output.tokens(figures)}")
+        output.print_text(f"Cost through the proxy: {output.money(figures['cost_usd'])}")
     tasks = [Task.from_json(task) for task in figures["tasks"]]
     if troubled := [t for t in tasks if t.state in (TaskState.FAILED, TaskState.INTERRUPTED)]:
         output.print_text("\nNeeds your attention")
@@ -50,11 +50,13 @@ def print_report(figures: Json) -> None:
         print_tasks(tasks)
     if agents := [pane for pane in figures["panes"] if pane["agent"]]:
         print()
-        headings = ["pane", "route", "done", "busy", "idle", "blocked", "cost"]
+        headings = ["pane", "route", "done", "busy", "idle", "blocked", "cost", "tokens"]
         output.print_table(headings, map(_pane_row, agents))
 
 
 def _pane_row(pane: Json) -> list[object]:
     times = (span(pane["seconds"][state]) for state in ("busy", "idle", "blocked"))
-    cost = output.money(pane["cost_usd"]) if pane["tokens_in"] else None
-    return [pane["name"], pane["route"], f"{pane['done']} of {pane['tasks']}", *times, cost]
+    spent = (
+        [output.money(pane["cost_usd"]), output.tokens(pane)] if pane["tokens_from"] else ["", ""]
+    )
+    return [pane["name"], pane["route"], f"{pane['done']} of {pane['tasks']}", *times, *spent]

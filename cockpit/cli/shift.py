@@ -27,15 +27,19 @@ def up(layout: str | None, mux: str | None, detach: bool, as_json: bool) -> None
 
     Example: cockpit up full
     """
+    from cockpit.cli.doctor import offer_pull
     from cockpit.mux import HEADLESS
 
     with Client() as client:
         with output.working("Starting the panes"):
-            running, differences = client.up(layout, mux)
+            running, differences, gaps = client.up(layout, mux, offer_pull)
         if as_json:
-            output.print_json(running.to_json() | {"differences": differences})
+            found = {"differences": differences, "gaps": [vars(gap) for gap in gaps]}
+            output.print_json(running.to_json() | found)
             return
         _print_panes(running.panes)
+        for gap in gaps:
+            output.note(f"\n{gap}")
         waiting = [pane.name for pane in running.panes if pane.state is PaneState.BLOCKED]
         if waiting:
             how = "peek" if running.mux == HEADLESS else "attach"

@@ -115,8 +115,8 @@ def show(task_id: str, as_json: bool) -> None:
         f"Task {task.id}, from {task.sender} to {task.pane or task.target}: {task.state}"
     )
     if task.tokens_in is not None:
-        cost = output.money(task.cost_usd)
-        output.print_text(f"{task.tokens_in} tokens in, {task.tokens_out} out; cost {cost}")
+        spent = f"Tokens: {output.tokens(task.to_json())}. Cost: {output.money(task.cost_usd)}"
+        output.print_text(spent)
     for heading, text in {"Text": task.text, "Answer": task.answer, "Error": task.error}.items():
         if text:
             output.print_text(f"\n{heading}:\n{text}")

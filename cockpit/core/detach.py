@@ -8,7 +8,7 @@ from pathlib import Path
 
 def start_detached(
     argv: Sequence[str], env: Mapping[str, str], log: Path, pass_fds: Sequence[int] = ()
-) -> None:
+) -> subprocess.Popen[bytes]:
     with log.open("ab") as output:
         process = subprocess.Popen(
             argv,
@@ -21,3 +21,4 @@ def start_detached(
             start_new_session=True,
         )
     threading.Thread(target=process.wait, daemon=True).start()
+    return process

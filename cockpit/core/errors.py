@@ -31,6 +31,12 @@ class WaitTimeout(CockpitError):
     exit_code = ExitCode.TIMED_OUT
 
 
+class Refused(CockpitError):
+    """By a budget."""
+
+    exit_code = ExitCode.REFUSED
+
+
 class StorageError(CockpitError):
     """The ledger cannot be read or written."""
 

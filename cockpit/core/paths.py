@@ -32,6 +32,7 @@ class Paths:
         self.runtime = Path(f"/tmp/cockpit-{os.getuid()}") / _digest(self.state)
         self.ledger = self.state / "ledger.db"
         self.log = self.state / "supervisor.log"
+        self.accounts = self.state / "accounts"
         self.socket = self.runtime / "supervisor"
         self.shift = self.runtime / "shift.json"
 

@@ -21,9 +21,23 @@ class PanePlan:
     """Percent of its tab."""
     timeout: float | None = None
     restart: str = "never"
+    budget: float | None = None
+    role: str | None = None
+    """The role's text."""
     prompt: str | None = None
     markers: dict[str, list[str]] = field(default_factory=dict)
     """Pane state -> the plain texts that show it."""
+
+
+@dataclass(frozen=True)
+class ProxyPlan:
+    config: Json = field(default_factory=dict)
+    folder: str | None = None
+    """The user's own LiteLLM config, and where it is."""
+    port: int | None = None
+    url: str | None = None
+    api_key: str | None = None
+    """Of a proxy that someone else runs."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +47,12 @@ class Plan:
     models: dict[str, Json] = field(default_factory=dict)
     keys: dict[str, str] = field(default_factory=dict)
     """Variables that only the proxy may see."""
+    proxy: ProxyPlan = field(default_factory=ProxyPlan)
+    budget: float | None = None
+
+    @property
+    def has_proxy(self) -> bool:
+        return bool(self.models or self.proxy.config or self.proxy.url)
 
     @property
     def tabs(self) -> dict[str, list[PanePlan]]:
@@ -46,13 +66,14 @@ class Plan:
 
     @classmethod
     def from_json(cls, data: Json) -> Self:
-        return cls(**{**data, "panes": [PanePlan(**pane) for pane in data["panes"]]})
+        panes = [PanePlan(**pane) for pane in data["panes"]]
+        return cls(**{**data, "panes": panes, "proxy": ProxyPlan(**data["proxy"])})
 
     def differences(self, new: "Plan") -> list[str]:
         """What `new` would change, in words that hold no values: those may be keys."""
         found = [
             f"{name} changed"
-            for name in ("mux", "keys")
+            for name in ("mux", "keys", "proxy", "budget")
             if getattr(self, name) != getattr(new, name)
         ]
         found += _compare("model", self.models, new.models)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from cockpit.core.errors import BadInput, NotRunning, WaitTimeout, suggest
+from cockpit.core.errors import BadInput, NotRunning, Refused, WaitTimeout, suggest
 from cockpit.core.records import Pane, Task
 from cockpit.core.states import PaneState, TaskState
 from cockpit.core.text import clean_task
@@ -58,6 +58,7 @@ class Dispatcher:
             return known
         members = self.members(target)
         self._check_alive(target, members)
+        _check_budget(members)
         for member in members:
             if images and not (member.turns and member.turns.agent.sees_images):
                 raise BadInput(
@@ -152,6 +153,8 @@ class Dispatcher:
         self._check_alive(
             task.pane or task.target, members, f"\nTask {task.id} is kept until then."
         )
+        if task.started is None:
+            _check_budget(members, f"\nTask {task.id} is kept until then.")
         if any(member.status.state in _NOTHING_TO_SAY for member in members):
             return None
         return "; ".join(f"{m.plan.name} is {m.status.state}: {m.status.reason}" for m in members)
@@ -178,3 +181,10 @@ class Dispatcher:
         if idle and self._ledger.next_task([target]):
             members.append(members.pop(members.index(idle)))  # the others' turn is next
             idle.wake()
+
+
+def _check_budget(members: list[PaneRunner], then: str = "") -> None:
+    obstacles = [m.obstacle() for m in members if m.status.state is not PaneState.DEAD]
+    reasons = [o.reason for o in obstacles if o and o.state is PaneState.LIMITED]
+    if len(reasons) == len(obstacles):
+        raise Refused(f"Refused: {reasons[0]}{then}")

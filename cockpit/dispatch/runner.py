@@ -55,7 +55,7 @@ class PaneRunner:
         self.host = HostLink(paths.pane_socket(plan.name), self.wake, watch_screen=bool(plan.agent))
         self.has_looked = asyncio.Event()
         self._ledger = ledger
-        self._obstacle = obstacle
+        self.obstacle = obstacle
         files, bell_path = paths.pane_files(plan.name), paths.pane_bell(plan.name)
         self._seat = Seat(plan, route, env, files, bell_path, self.host, self.wake)
         self._woken = asyncio.Event()
@@ -140,7 +140,7 @@ class PaneRunner:
             return Condition(PaneState.UNKNOWN, view.fault)
         if not self.turns:
             return IDLE
-        condition = await self.turns.advance(view, self._obstacle())
+        condition = await self.turns.advance(view, self.obstacle())
         return self._stalled(view, condition) or self._doubt(self.turns, condition)
 
     def _stalled(self, view: View, condition: Condition) -> Condition | None:

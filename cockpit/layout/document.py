@@ -35,11 +35,14 @@ for _tag, _pattern in {
 
 
 class Document:
-    def __init__(self, name: str, text: str) -> None:
+    def __init__(self, name: str, text: str, *, yaml_1_1: bool = False) -> None:
+        """`yaml_1_1` is for another program's file, which must mean what it means there."""
         self.name = name
+        self._strict = not yaml_1_1
+        self._values = 0
         self._lines: dict[Place, int] = {}
         try:
-            loader = _Loader(text)
+            loader = yaml.SafeLoader(text) if yaml_1_1 else _Loader(text)
             root = loader.get_single_node()
             self._index(root, ())
             self.data = loader.construct_document(root) if root else {}
@@ -52,11 +55,11 @@ class Document:
             raise BadInput(f"{name} is nested over {_MAX_DEPTH} deep. Flatten it.") from None
 
     @classmethod
-    def read(cls, path: Path) -> Self:
+    def read(cls, path: Path, *, yaml_1_1: bool = False) -> Self:
         try:
             if path.stat().st_size > MAX_BYTES:
                 raise BadInput(f"{path} is over the limit of 1 MiB. Shorten it.")
-            return cls(str(path), path.read_text(encoding="utf-8-sig"))
+            return cls(str(path), path.read_text(encoding="utf-8-sig"), yaml_1_1=yaml_1_1)
         except UnicodeDecodeError:
             raise BadInput(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
         except OSError as error:
@@ -80,7 +83,8 @@ class Document:
 
     def _index(self, node: yaml.Node | None, place: Place) -> None:
         """Note each value's line. Aliases count in full, so a bomb of them ends here."""
-        if len(self._lines) > _MAX_VALUES or len(place) > _MAX_DEPTH:
+        self._values += 1
+        if self._values > _MAX_VALUES or len(place) > _MAX_DEPTH:
             self.fail((), f"it has over {_MAX_VALUES} values, or is nested over {_MAX_DEPTH} deep.")
         if isinstance(node, yaml.SequenceNode):
             for number, item in enumerate(node.value):
@@ -90,7 +94,7 @@ class Document:
             for key, value in node.value:
                 inner = (*place, key.value if isinstance(key, yaml.ScalarNode) else "?")
                 first, self._lines[inner] = self._lines.get(inner), key.start_mark.line + 1
-                if first:
+                if first and self._strict:
                     self.fail(inner, f"the key {inner[-1]} is already on line {first}. Keep one.")
                 self._index(value, inner)
 

@@ -12,31 +12,46 @@ from cockpit.core.errors import BadInput, suggest
 from cockpit.core.plan import PanePlan, Plan
 from cockpit.core.records import HUMAN
 from cockpit.layout.document import Document, Place
+from cockpit.layout.proxy import proxy_plan
+from cockpit.layout.roles import role_text
 from cockpit.layout.schema import MAX_PANES, Layout, Pane
+from cockpit.models.catalog import Catalog
 from cockpit.mux import MUX_NAMES, choose_mux
 
 _MARKERS = ("busy", "limited", "blocked")
-_OF_SOME_AGENTS = {"model", "prompt", *_MARKERS}
+_OF_SOME_AGENTS = {"model", "role", "prompt", *_MARKERS}
 _OF_ALL_AGENTS = {"pool", "timeout"}
+_BUDGET_NEEDS_PROXY = (
+    "a budget holds only requests that go through cockpit's own proxy, and these do not. "
+    "Use `models`, or remove it."
+)
 
 
 def expand(layout: Layout, document: Document, root: Path, mux: str | None) -> Plan:
     if layout.mux and layout.mux not in MUX_NAMES:
         document.fail(("mux",), f"unknown mux {layout.mux}. {suggest(layout.mux, MUX_NAMES)}")
-    for name, model in layout.models.items():
-        others = [other for other in layout.models if other != name]
-        if model.fallback and model.fallback not in others:
-            problem = f"no other model is named {model.fallback}. {suggest(model.fallback, others)}"
-            document.fail(("models", name, "fallback"), problem)
-    return Plan(
+    config = root / _expand(layout.proxy.config) if layout.proxy.config else None
+    plan = Plan(
         mux=choose_mux(mux.lower() if mux else layout.mux),
-        panes=_panes(layout, document, root),
+        panes=[],
         models={name: model.model_dump(exclude_none=True) for name, model in layout.models.items()},
         keys=_keys(layout, document, root),
+        proxy=proxy_plan(layout, document, config),
+        budget=layout.budget,
     )
+    catalog = Catalog(plan)
+    for name, model in layout.models.items():
+        if model.fallback and (model.fallback == name or not catalog.serving(model.fallback)):
+            nearest = suggest(model.fallback, [other for other in catalog.names if other != name])
+            document.fail(
+                ("models", name, "fallback"), f"no other model is named {model.fallback}. {nearest}"
+            )
+    if layout.budget is not None and not catalog.deployments:
+        document.fail(("budget",), _BUDGET_NEEDS_PROXY)
+    return replace(plan, panes=_panes(layout, catalog, document, root))
 
 
-def _panes(layout: Layout, document: Document, root: Path) -> list[PanePlan]:
+def _panes(layout: Layout, catalog: Catalog, document: Document, root: Path) -> list[PanePlan]:
     panes: dict[str, PanePlan] = {}
     pools: dict[str, Place] = {}
     for tab_number, tab in enumerate(layout.tabs):
@@ -44,8 +59,13 @@ def _panes(layout: Layout, document: Document, root: Path) -> list[PanePlan]:
             document.fail(("tabs", tab_number), f"two tabs are named {tab.name}. Rename one.")
         for number, entry in enumerate(tab.panes):
             place = "tabs", tab_number, "panes", number
-            _check_pane(entry, layout, document, place, root)
-            for pane in _copies(entry, tab.name, root):
+            _check_pane(entry, document, place, root)
+            _check_model(entry, layout, catalog, document, place)
+            try:
+                role = "\n\n".join(role_text(name, root) for name in entry.role)
+            except BadInput as error:
+                document.fail((*place, "role"), str(error))
+            for pane in _copies(entry, tab.name, role or None, root):
                 if pane.name in panes or pane.name == HUMAN:
                     document.fail(place, f"the name {pane.name} is taken. Rename this pane.")
                 panes[pane.name] = pane
@@ -62,7 +82,7 @@ def _panes(layout: Layout, document: Document, root: Path) -> list[PanePlan]:
     return list(panes.values())
 
 
-def _check_pane(pane: Pane, layout: Layout, document: Document, place: Place, root: Path) -> None:
+def _check_pane(pane: Pane, document: Document, place: Place, root: Path) -> None:
     takes, needs = set[str](), set[str]()
     if pane.agent:
         try:
@@ -77,14 +97,21 @@ def _check_pane(pane: Pane, layout: Layout, document: Document, place: Place, ro
     for key in sorted(needs):
         if not getattr(pane, key):
             document.fail(place, f"{kind} needs the key {key}. Add it.")
-    if pane.model and pane.model not in layout.models:
-        nearest = suggest(pane.model, layout.models)
-        document.fail((*place, "model"), f"models has no {pane.model}. {nearest}")
     if not (folder := root / _expand(pane.cwd)).is_dir():
         document.fail((*place, "cwd"), f"{folder} is not a directory. Create it, or change cwd.")
 
 
-def _copies(entry: Pane, tab: str, root: Path) -> Iterator[PanePlan]:
+def _check_model(
+    pane: Pane, layout: Layout, catalog: Catalog, document: Document, place: Place
+) -> None:
+    if pane.model and not layout.proxy.url and not catalog.serving(pane.model):
+        nearest = suggest(pane.model, catalog.names)
+        document.fail((*place, "model"), f"models has no {pane.model}. {nearest}")
+    if pane.budget is not None and (layout.proxy.url or not pane.model):
+        document.fail((*place, "budget"), _BUDGET_NEEDS_PROXY)
+
+
+def _copies(entry: Pane, tab: str, role: str | None, root: Path) -> Iterator[PanePlan]:
     pane = PanePlan(
         name=entry.name,
         tab=tab,
@@ -98,6 +125,8 @@ def _copies(entry: Pane, tab: str, root: Path) -> Iterator[PanePlan]:
         size=entry.size,
         timeout=entry.timeout,
         restart=entry.restart,
+        budget=entry.budget,
+        role=role,
         prompt=entry.prompt,
         markers={key: getattr(entry, key) for key in _MARKERS if getattr(entry, key)},
     )

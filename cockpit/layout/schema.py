@@ -50,6 +50,10 @@ def _percent(value: object) -> object:
     return value.removesuffix("%") if isinstance(value, str) else value
 
 
+def _dollars(value: object) -> object:
+    return value.removeprefix("$") if isinstance(value, str) else value
+
+
 def _regex(value: str) -> str:
     try:
         re.compile(value)
@@ -62,6 +66,7 @@ Text = Annotated[str, BeforeValidator(_text)]
 Keyword = Annotated[str, BeforeValidator(_lower)]
 Name = Annotated[Text, AfterValidator(_name)]
 Words = Annotated[list[Text], BeforeValidator(_words)]
+Dollars = Annotated[float, BeforeValidator(_dollars), Field(ge=0, allow_inf_nan=False)]
 Markers = Annotated[list[Annotated[Text, Field(min_length=1)]], BeforeValidator(_one_or_more)]
 
 
@@ -96,6 +101,8 @@ class Pane(Section):
     size: Annotated[int, BeforeValidator(_percent), Field(ge=5, le=95)] | None = None
     timeout: Annotated[float, BeforeValidator(_seconds), Field(gt=0)] | None = None
     restart: Annotated[Literal["never", "on-failure"], BeforeValidator(_lower)] = "never"
+    budget: Dollars | None = None
+    role: Annotated[list[Text], BeforeValidator(_one_or_more)] = []
     prompt: Annotated[Text, AfterValidator(_regex)] | None = None
     busy: Markers = []
     limited: Markers = []
@@ -107,8 +114,17 @@ class Tab(Section):
     panes: Annotated[list[Pane], Field(min_length=1)]
 
 
+class Proxy(Section):
+    config: Text | None = None
+    port: Annotated[int, Field(ge=1, le=65535)] | None = None
+    url: Annotated[Text, Field(pattern=r"^https?://")] | None = None
+    api_key: Text | None = None
+
+
 class Layout(Section):
     mux: Keyword | None = None
     env_file: Text | None = None
+    budget: Dollars | None = None
+    proxy: Proxy = Proxy()
     models: dict[Name, Model] = {}
     tabs: Annotated[list[Tab], Field(min_length=1)]

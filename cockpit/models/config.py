@@ -1,10 +1,18 @@
-"""LiteLLM's configuration, made from the layout's `models`."""
+"""LiteLLM's configuration: the user's own, if they have one, with cockpit's laid over it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from cockpit.core.records import Json
+from cockpit.models.catalog import OLLAMA, Catalog, Deployment
+from cockpit.models.ollama import server_of
 
-HEALTH_SECONDS = 10
+_REQUEST_SECONDS = 600
+_LONGEST_PROBE_SECONDS = 300
+_NEED_A_DATABASE = {
+    "general_settings": ("database_url", "store_model_in_db"),
+    "litellm_settings": ("max_budget", "max_internal_user_budget"),
+    "environment_variables": ("DATABASE_URL",),
+}
 
 # No downloads, no telemetry, no .env, and no pages.
 QUIET = dict.fromkeys(
@@ -24,36 +32,56 @@ QUIET = dict.fromkeys(
 ) | {"LITELLM_MODE": "PRODUCTION"}
 
 
-def litellm_config(models: Mapping[str, Json]) -> Json:
-    return {
-        "model_list": [_deployment(name, params) for name, params in models.items()],
-        "router_settings": {
-            "num_retries": 1,
-            # Agents wait out a limit themselves, and can show that they do.
-            "retry_policy": {"RateLimitErrorRetries": 0},
-            # A cooldown turns a wrong key's 401 into a 429, which reads as a usage limit.
-            "disable_cooldowns": True,
-            "fallbacks": [{n: [p["fallback"]]} for n, p in models.items() if p.get("fallback")],
-        },
-        "litellm_settings": {
-            "drop_params": True,
-            "turn_off_message_logging": True,
-            "callbacks": ["cockpit.models.plugin.accountant"],
-        },
-        "general_settings": {
+def litellm_config(catalog: Catalog, env: Mapping[str, str]) -> Json:
+    theirs = catalog.config
+    router = {
+        "num_retries": 1,
+        # Agents wait out a limit themselves, and a request that timed out would do so again.
+        "retry_policy": {"RateLimitErrorRetries": 0, "TimeoutErrorRetries": 0},
+        "timeout": _REQUEST_SECONDS,
+        # With nowhere else to go, a cooldown only turns a wrong key's 401 into a 429.
+        "disable_cooldowns": all(d.id == d.name for d in catalog.deployments),
+    }
+    settings = {"drop_params": True, **(theirs.get("litellm_settings") or {})}
+    settings.pop("fallbacks", None)
+    callbacks = settings.get("callbacks") or []
+    callbacks = [callbacks] if isinstance(callbacks, str) else callbacks
+    router = {key: value for key, value in router.items() if key not in settings}
+    return theirs | {
+        "model_list": [_entry(deployment, env) for deployment in catalog.deployments],
+        "router_settings": router
+        | (theirs.get("router_settings") or {})
+        | {"fallbacks": catalog.fallbacks},
+        "litellm_settings": settings | {"callbacks": [*callbacks, "cockpit.models.plugin.keeper"]},
+        "general_settings": (theirs.get("general_settings") or {})
+        | {
             "master_key": "os.environ/LITELLM_MASTER_KEY",
             "custom_auth": "cockpit.models.plugin.authenticate",
         },
     }
 
 
-def _deployment(name: str, params: Json) -> Json:
-    params = {key: value for key, value in params.items() if key != "fallback"}
-    provider, _, model = params["model"].partition("/")
-    if "api_base" in params and provider in ("openai", "hosted_vllm"):
-        # Such a server may speak only chat completions, and must not be sent OPENAI_API_KEY.
-        params = {"api_key": "none", "use_chat_completions_api": True, **params}
-        if params["use_chat_completions_api"]:
-            params["model"] = f"hosted_vllm/{model}"
-    info = {"id": name, "health_check_timeout": HEALTH_SECONDS}
-    return {"model_name": name, "litellm_params": params, "model_info": info}
+def unusable_settings(config: Json) -> Iterator[tuple[tuple[str, str], str]]:
+    """The places in a user's config that cockpit's proxy cannot honour, each with the reason."""
+    instead = "Remove it, or run that proxy yourself and use `proxy: {url: ...}`."
+    for section, keys in _NEED_A_DATABASE.items():
+        for key in keys:
+            if (config.get(section) or {}).get(key):
+                yield (
+                    (section, key),
+                    f"{key} needs a database, and cockpit's proxy has none. {instead}",
+                )
+    if (config.get("general_settings") or {}).get("custom_auth"):
+        place = "general_settings", "custom_auth"
+        yield place, f"cockpit needs custom_auth itself, to tell its panes apart. {instead}"
+
+
+def _entry(deployment: Deployment, env: Mapping[str, str]) -> Json:
+    params = deployment.params
+    if deployment.provider == OLLAMA:
+        params = params | {"api_base": server_of(deployment, env).url}
+    info = {
+        "health_check_timeout": _LONGEST_PROBE_SECONDS,
+        **deployment.entry.get("model_info", {}),
+    }
+    return deployment.entry | {"litellm_params": params, "model_info": info | {"id": deployment.id}}

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from cockpit.core.errors import BadInput
-from cockpit.core.records import Json
+from cockpit.core.gaps import Gap
+from cockpit.core.plan import Plan
+from cockpit.models.catalog import REFERENCE, Catalog
 
-_REFERENCE = "os.environ/"
 _PLUMBING = re.compile(
     r"PATH|HOME|LANG|LC_\w+|TZ|TMPDIR|SSL_\w+|\w+_CA_BUNDLE|(HTTPS?|ALL|NO)_PROXY", re.IGNORECASE
 )
@@ -15,54 +15,73 @@ _PREFIXES = {
     "bedrock": ("AWS_",),
     "vertex": ("VERTEX", "GOOGLE_"),
     "gemini": ("GEMINI_", "GOOGLE_API_KEY"),
+    "together": ("TOGETHER",),
+    "perplexity": ("PERPLEXITY",),
 }
 _AGENTS_WOULD_SPEND = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY")
 
 
-def check_keys(models: Mapping[str, Json], env: Mapping[str, str]) -> None:
+def proxy_variables(plan: Plan, env: Mapping[str, str]) -> dict[str, str]:
+    """All that the proxy could be given: the config's own, the env_file's, and the user's."""
+    own = plan.proxy.config.get("environment_variables") or {}
+    return {name: str(value) for name, value in own.items()} | plan.keys | dict(env)
+
+
+def unset_keys(plan: Plan, env: Mapping[str, str]) -> list[Gap]:
     """With a key unset, LiteLLM would send another provider's key to that model's address."""
-    unset = [
-        f"Model {name} needs {variable}, which is not set."
-        for name, params in models.items()
-        for variable in _references(params)
-        if not env.get(variable)
+    known = proxy_variables(plan, env)
+    return [
+        Gap(f"{who} needs {variable}, which is not set.", f"export {variable}=...", fatal=True)
+        for variable, who in named_keys(plan).items()
+        if not known.get(variable)
     ]
-    if unset:
-        raise BadInput("\n".join([*unset, "Export it, or put it in the layout's env_file."]))
 
 
-def proxy_environment(models: Mapping[str, Json], env: Mapping[str, str]) -> dict[str, str]:
+def named_keys(plan: Plan) -> dict[str, str]:
+    """Each `os.environ/` variable, with who needs it."""
+    named = dict.fromkeys(_references([plan.proxy.config, plan.proxy.api_key]), "The proxy")
+    for deployment in Catalog(plan).deployments:
+        named |= dict.fromkeys(_references(deployment.params), f"Model {deployment.name}")
+    return named
+
+
+def proxy_environment(plan: Plan, env: Mapping[str, str]) -> dict[str, str]:
     """An allow-list: LiteLLM acts on many variables, DATABASE_URL and PORT among them."""
-    prefixes = tuple(prefix for params in models.values() for prefix in _prefixes(params))
-    named = named_keys(models)
+    settings = plan.proxy.config.get("litellm_settings") or {}
+    loggers = [n for key, names in settings.items() if "callback" in key for n in _words(names)]
+    prefixes = tuple(p for name in [*_providers(plan), *loggers] for p in _prefixes(name))
+    named = named_keys(plan)
     return {
         name: value
-        for name, value in env.items()
+        for name, value in proxy_variables(plan, env).items()
         if name in named or name.startswith(prefixes) or _PLUMBING.fullmatch(name)
     }
 
 
-def named_keys(models: Mapping[str, Json]) -> set[str]:
-    return {variable for params in models.values() for variable in _references(params)}
-
-
-def withheld_from_panes(models: Mapping[str, Json]) -> set[str]:
+def withheld_from_panes(plan: Plan) -> set[str]:
     """An agent that found one of these would bill it, and not its own login."""
-    implied = {f"{prefix}API_KEY" for params in models.values() for prefix in _prefixes(params)}
-    return {*named_keys(models), *implied, *_AGENTS_WOULD_SPEND} if models else set()
+    implied = {f"{prefix}API_KEY" for name in _providers(plan) for prefix in _prefixes(name)}
+    return {*named_keys(plan), *implied, *_AGENTS_WOULD_SPEND} if plan.has_proxy else set()
 
 
-def _prefixes(params: Json) -> tuple[str, ...]:
-    provider, slash, _ = params["model"].partition("/")
-    if not slash:
-        provider = "anthropic" if provider.startswith("claude") else "openai"
+def _providers(plan: Plan) -> set[str]:
+    return {deployment.provider for deployment in Catalog(plan).deployments}
+
+
+def _prefixes(provider: str) -> tuple[str, ...]:
     family = provider.partition("_")[0]
-    return _PREFIXES.get(family, (f"{family.upper()}_", f"{provider.upper()}_", provider.upper()))
+    return _PREFIXES.get(family, (f"{family.upper()}_", f"{provider.upper()}_"))
+
+
+def _words(value: object) -> list[str]:
+    return [
+        word for word in (value if isinstance(value, list) else [value]) if isinstance(word, str)
+    ]
 
 
 def _references(value: object) -> Iterator[str]:
-    if isinstance(value, dict):
-        for inner in value.values():
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
             yield from _references(inner)
-    elif isinstance(value, str) and value.startswith(_REFERENCE):
-        yield value.removeprefix(_REFERENCE)
+    elif isinstance(value, str) and value.startswith(REFERENCE):
+        yield value.removeprefix(REFERENCE)

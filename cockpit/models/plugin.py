@@ -1,61 +1,147 @@
-"""Runs inside the proxy: knows each caller by its key, and writes down what it used."""
+"""Runs inside the proxy: knows each caller by its key, holds it to its model and its budget, and
+writes down what it used. It needs nothing of the supervisor, which may be down."""
 
+import asyncio
 import json
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import litellm
 from fastapi import HTTPException, Request
 from litellm.integrations.custom_logger import CustomLogger
 from litellm.proxy._types import ProxyException, UserAPIKeyAuth
 
 from cockpit.core import bell
-from cockpit.core.records import Json
+from cockpit.core.plan import Plan
+from cockpit.core.records import HUMAN, Json
+from cockpit.models.abilities import THINKING, TOOLS, VISION, inability, lacking
+from cockpit.models.budgets import Budgets, planned_budgets
+from cockpit.models.catalog import OLLAMA, Catalog, Deployment
+from cockpit.models.ollama import OllamaUnreachable
 
-_PANE_ROUTES = {"/chat/completions", "/messages", "/messages/count_tokens", "/responses", "/models"}
-_GOOGLE_ROUTE = re.compile(r"/v1beta/models/.+:(generateContent|streamGenerateContent|countTokens)")
-_SETTINGS: Json = json.loads(Path(os.environ["COCKPIT_PROXY_SETTINGS"]).read_bytes())
+_PANE_ROUTES = re.compile(
+    r"(/v1)?/(chat/completions|messages|messages/count_tokens|responses|models)"
+    r"|/v1beta/models/.+:(generateContent|streamGenerateContent|countTokens)"
+)
+# With these in a request, LiteLLM would call another model, address or price than the pane's.
+_NOT_FOR_PANES = (
+    "fallbacks",
+    "api_base",
+    "base_url",
+    "input_cost_per_token",
+    "output_cost_per_token",
+)
+_IMAGE_PARTS = ("image_url", "image", "input_image")
+_PROBE = "litellm-internal-health-check"
+
+_settings: Json = json.loads(Path(os.environ["COCKPIT_PROXY_SETTINGS"]).read_bytes())
+_plan = Plan.from_json(_settings["plan"])
+_model_of = {pane.name: pane.model for pane in _plan.panes}
+_deployments = {deployment.id: deployment for deployment in Catalog(_plan).deployments}
+_budgets = Budgets(Path(_settings["accounts"]), planned_budgets(_plan))
 
 
 async def authenticate(request: Request, api_key: str) -> UserAPIKeyAuth:
-    if (caller := _SETTINGS["callers"].get(api_key)) is None:
+    if (caller := _settings["callers"].get(api_key)) is None:
         raise ProxyException("cockpit: unknown key", "authentication_error", None, 401)
-    path = request.scope["path"]
-    for_panes = path.removeprefix("/v1") in _PANE_ROUTES or _GOOGLE_ROUTE.fullmatch(path)
-    if caller["model"] and not for_panes:
+    if caller != HUMAN and not _PANE_ROUTES.fullmatch(request.scope["path"]):
         raise ProxyException("cockpit: this is no route for a pane", "permission_error", None, 403)
-    return UserAPIKeyAuth(api_key=api_key, key_alias=caller["name"], metadata=dict(caller))
+    return UserAPIKeyAuth(api_key=api_key, key_alias=caller)
 
 
-class Accountant(CustomLogger):
+class Keeper(CustomLogger):
+    def __init__(self) -> None:
+        super().__init__()
+        self._lacks: dict[tuple[str, str], set[str]] = {}
+
     async def async_pre_call_hook(
         self, user_api_key_dict: UserAPIKeyAuth, cache: Any, data: Json, call_type: Any
-    ) -> None:
-        caller = user_api_key_dict.metadata
-        if caller["model"] not in (None, data.get("model")):
-            refusal = f"cockpit: pane {caller['name']} may use only the model {caller['model']}"
-            raise HTTPException(403, refusal)
+    ) -> Json:
+        caller = user_api_key_dict.key_alias
+        if caller != HUMAN:
+            if data.get("model") != (model := _model_of[caller]):
+                raise HTTPException(403, f"cockpit: pane {caller} may use only the model {model}")
+            for key in _NOT_FOR_PANES:
+                data.pop(key, None)
+        # 402, since agents retry a 429 for minutes.
+        if refusal := _budgets.refusal(caller):
+            raise HTTPException(402, f"cockpit: {refusal}")
+        return data
+
+    async def async_pre_call_deployment_hook(self, kwargs: Json, call_type: Any) -> Json | None:
+        """By now the model is chosen, which may be a fallback."""
+        if not (deployment := _deployments.get((kwargs.get("model_info") or {}).get("id", ""))):
+            return None
+        if "*" in deployment.name:
+            deployment = replace(deployment, params=deployment.params | {"model": kwargs["model"]})
+        needs = {TOOLS: kwargs.get("tools"), VISION: _has_image(kwargs)}
+        thinks = kwargs.get("thinking") or kwargs.get("reasoning_effort")
+        lacks = await self._lacking(deployment) if thinks or any(needs.values()) else set()
+        for ability in filter(needs.get, lacks):
+            refusal = f"cockpit: {inability(deployment, ability)}"
+            raise litellm.BadRequestError(refusal, deployment.name, deployment.provider)
+        if THINKING in lacks:
+            kwargs |= {"thinking": None, "reasoning_effort": None}
+        if deployment.provider == OLLAMA:
+            kwargs["num_ctx"] = deployment.params["num_ctx"]
+        return kwargs
 
     async def async_log_success_event(
         self, kwargs: Json, response_obj: Any, start_time: Any, end_time: Any
     ) -> None:
         call = kwargs["standard_logging_object"]
-        if not call["model_id"]:  # a health probe
-            return
+        caller = call["metadata"]["user_api_key_alias"]
+        deployment = _deployments.get(call["model_id"]) or _probed(call)
         # LiteLLM reports an unknown price as 0.
-        priced = call["response_cost"] or call["model_id"] in _SETTINGS["priced"]
+        priced = call["response_cost"] or (deployment and deployment.states_price)
         row = {
             "at": call["startTime"],
-            "pane": call["metadata"]["user_api_key_alias"],
-            "model": call["model_id"],
+            "pane": HUMAN if caller in (None, _PROBE) else caller,
+            "model": deployment.name
+            if deployment and "*" not in deployment.name
+            else call["model"],
             "tokens_in": call["prompt_tokens"],
             "tokens_out": call["completion_tokens"],
             "cost_usd": call["response_cost"] if priced else None,
         }
-        with open(_SETTINGS["usage"], "a") as usage:
+        with _budgets.usage_file.open("a") as usage:
             usage.write(json.dumps(row) + "\n")
-        bell.ring(_SETTINGS["bell"])
+        bell.ring(_settings["bell"])
+
+    async def _lacking(self, deployment: Deployment) -> set[str]:
+        key = deployment.id, deployment.upstream
+        if key not in self._lacks:
+            try:
+                lacks = await asyncio.to_thread(lacking, deployment, os.environ)
+            except OllamaUnreachable:
+                return set()  # the request itself will fail, and say why
+            if not lacks and deployment.provider == OLLAMA:
+                return lacks  # it may not have been pulled yet
+            self._lacks[key] = lacks
+        return self._lacks[key]
 
 
-accountant = Accountant()
+def _probed(call: Json) -> Deployment | None:
+    """A health probe is logged without its deployment's id."""
+    same = (d for d in _deployments.values() if call["model"].endswith(d.upstream))
+    return next(same, None)
+
+
+def _has_image(request: Json) -> bool:
+    def within(content: object) -> bool:
+        parts = (
+            [part for part in content if isinstance(part, dict)]
+            if isinstance(content, list)
+            else []
+        )
+        return any(
+            part.get("type") in _IMAGE_PARTS or within(part.get("content")) for part in parts
+        )
+
+    return within(request.get("messages") or request.get("input"))
+
+
+keeper = Keeper()

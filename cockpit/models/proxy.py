@@ -15,11 +15,13 @@ from typing import Self
 
 from cockpit import processes
 from cockpit.core.detach import start_detached
+from cockpit.core.errors import BadInput
 from cockpit.core.paths import Paths, write_private
 from cockpit.core.plan import Plan
 from cockpit.core.records import HUMAN
+from cockpit.models.catalog import Catalog, resolved
 from cockpit.models.config import QUIET, litellm_config
-from cockpit.models.keys import proxy_environment
+from cockpit.models.keys import proxy_environment, proxy_variables
 
 _HOST = "127.0.0.1"
 _MOST_CRASHES = 3
@@ -29,30 +31,39 @@ _MOST_CRASHES = 3
 class Access:
     """Fixed for the shift, since agents are told it only when they start."""
 
-    port: int
+    url: str
     keys: dict[str, str]
     """For each pane that has a model, and for the human."""
 
     @classmethod
-    def new(cls, plan: Plan) -> Self:
-        with socket.create_server((_HOST, 0)) as probe:
-            port = probe.getsockname()[1]
+    def new(cls, plan: Plan, env: Mapping[str, str]) -> Self:
+        proxy, variables = plan.proxy, proxy_variables(plan, env)
         names = [HUMAN, *(pane.name for pane in plan.panes if pane.model)]
-        return cls(port, {name: f"sk-cockpit-{secrets.token_hex(16)}" for name in names})
-
-    @property
-    def url(self) -> str:
-        return f"http://{_HOST}:{self.port}"
+        if proxy.url:
+            url = proxy.url.removesuffix("/").removesuffix("/v1")
+            return cls(url, dict.fromkeys(names, resolved(proxy.api_key or "none", variables)))
+        try:
+            with socket.create_server((_HOST, proxy.port or 0)) as probe:
+                port = probe.getsockname()[1]
+        except OSError as error:
+            raise BadInput(
+                f"The proxy cannot have port {proxy.port}: {error.strerror}. Stop what has it, "
+                f"or use that proxy: `proxy: {{url: http://{_HOST}:{proxy.port}}}`"
+            ) from None
+        keys = {name: f"sk-cockpit-{secrets.token_hex(16)}" for name in names}
+        master_key = (proxy.config.get("general_settings") or {}).get("master_key")
+        if theirs := resolved(str(master_key or "os.environ/LITELLM_MASTER_KEY"), variables):
+            keys[HUMAN] = theirs
+        return cls(f"http://{_HOST}:{port}", keys)
 
 
 class Proxy:
     def __init__(self, paths: Paths, plan: Plan, env: Mapping[str, str], access: Access) -> None:
-        self.access = access
         self.ready = False
         self.failure: str | None = None
-        self.usage_file = paths.state / "usage.jsonl"
         self.bell = paths.runtime / "proxy-bell"
-        self._paths, self._plan, self._env = paths, plan, env
+        self._paths, self._plan, self._env, self._access = paths, plan, env, access
+        self._address = _HOST, int(access.url.rpartition(":")[2])
         self._log = paths.runtime / "proxy.log"
         self._settled = asyncio.Event()
 
@@ -62,20 +73,19 @@ class Proxy:
         while crashes < _MOST_CRASHES:
             self._settled.clear()
             try:
-                self._start()
+                self.start()
             except OSError as error:
-                self._log.write_text(f"port {self.access.port}: {error.strerror}")
+                self._log.write_text(f"{self._access.url}: {error.strerror}")
                 break
             exited = self._exit()
-            if await self._answers():
+            if await self.answers():
                 self.ready, crashes = True, 0
                 self._settled.set()
                 on_change()
             await exited.wait()
             self.ready, crashes = False, crashes + 1
             on_change()
-        last_line = self._log.read_text(errors="replace").strip().rpartition("\n")[2]
-        self.failure = f"the proxy does not start ({last_line}). See {self._log}, then: cockpit up"
+        self.failure = f"{self.last_words()}. See {self._log}, then: cockpit up"
         self._settled.set()
         on_change()
 
@@ -83,14 +93,14 @@ class Proxy:
         """Until it is ready, or has been given up."""
         await self._settled.wait()
 
-    def _start(self) -> None:
+    def start(self) -> None:
         """The process holds a lock for as long as it lives; if that is taken, it already runs."""
         with (self._paths.runtime / "proxy.lock").open("w") as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 return
-            with socket.create_server((_HOST, self.access.port), backlog=1024) as listener:
+            with socket.create_server(self._address, backlog=1024) as listener:
                 command = [
                     sys.executable,
                     "-P",
@@ -101,6 +111,22 @@ class Proxy:
                 handed = listener.fileno(), lock.fileno()
                 self._log.unlink(missing_ok=True)
                 start_detached(command, self._environment(), self._log, handed)
+
+    async def answers(self) -> bool:
+        """One request, which waits in the socket's queue until the proxy is up or gone."""
+        try:
+            reader, writer = await asyncio.open_connection(*self._address)
+            writer.write(b"GET /health/liveliness HTTP/1.0\r\n\r\n")
+            status = await reader.readline()
+            writer.close()
+        except OSError:
+            return False
+        return b" 200 " in status
+
+    def last_words(self) -> str:
+        lines = self._log.read_text(errors="replace").splitlines()
+        causes = [line for line in lines if "Error" in line.partition(":")[0]] or lines or [""]
+        return f"the proxy does not start ({causes[-1].strip()})"
 
     def _exit(self) -> asyncio.Event:
         exited, loop = asyncio.Event(), asyncio.get_running_loop()
@@ -115,40 +141,23 @@ class Proxy:
         threading.Thread(target=watch, daemon=True).start()
         return exited
 
-    async def _answers(self) -> bool:
-        """One request, which waits in the socket's queue until the proxy is up or gone."""
-        try:
-            reader, writer = await asyncio.open_connection(_HOST, self.access.port)
-            writer.write(b"GET /health/liveliness HTTP/1.0\r\n\r\n")
-            status = await reader.readline()
-            writer.close()
-        except OSError:
-            return False
-        return b" 200 " in status
-
     def _environment(self) -> dict[str, str]:
         import yaml  # a supervisor with no proxy does without it
 
-        models, runtime = self._plan.models, self._paths.runtime
-        model_of = {pane.name: pane.model for pane in self._plan.panes}
+        plan, paths, keys = self._plan, self._paths, self._access.keys
+        env = proxy_environment(plan, self._env)
+        paths.accounts.mkdir(mode=0o700, exist_ok=True)
         settings = {
-            "callers": {
-                k: {"name": n, "model": model_of.get(n)} for n, k in self.access.keys.items()
-            },
-            "priced": [name for name, params in models.items() if "input_cost_per_token" in params],
-            "usage": str(self.usage_file),
+            "plan": plan.to_json(),
+            "callers": {key: name for name, key in keys.items()},
+            "accounts": str(paths.accounts),
             "bell": str(self.bell),
         }
-        config = write_private(runtime / "litellm.yaml", yaml.safe_dump(litellm_config(models)))
-        return (
-            proxy_environment(models, self._env)
-            | QUIET
-            | processes.owner_mark(self._paths)
-            | {
-                "CONFIG_FILE_PATH": str(config),
-                "LITELLM_MASTER_KEY": self.access.keys[HUMAN],
-                "COCKPIT_PROXY_SETTINGS": str(
-                    write_private(runtime / "proxy.json", json.dumps(settings))
-                ),
-            }
-        )
+        config = yaml.safe_dump(litellm_config(Catalog(plan), env))
+        settings_file = write_private(paths.runtime / "proxy.json", json.dumps(settings))
+        env |= QUIET | processes.owner_mark(paths)
+        env["CONFIG_FILE_PATH"] = str(write_private(paths.runtime / "litellm.yaml", config))
+        env["COCKPIT_PROXY_SETTINGS"] = str(settings_file)
+        env["COCKPIT_PROXY_FOLDER"] = plan.proxy.folder or ""
+        env["LITELLM_MASTER_KEY"] = keys[HUMAN]
+        return env

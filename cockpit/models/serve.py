@@ -3,10 +3,15 @@
 The socket is already listening, so a request that comes while LiteLLM loads simply waits.
 """
 
+import os
 import socket
 import sys
 
 import uvicorn
+
+if folder := os.environ["COCKPIT_PROXY_FOLDER"]:  # a user's config may name modules beside it
+    os.chdir(folder)
+    sys.path.append(folder)
 
 config = uvicorn.Config(
     "litellm.proxy.proxy_server:app",

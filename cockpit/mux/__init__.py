@@ -1,9 +1,12 @@
 """Creates, attaches, focuses and kills panes. No other package knows a multiplexer's name."""
 
+import re
 import shutil
+import subprocess
 from importlib import import_module
 
 from cockpit.core.errors import BadInput, suggest
+from cockpit.core.gaps import Gap
 from cockpit.core.paths import Paths
 from cockpit.mux.base import Mux
 
@@ -16,6 +19,7 @@ MUX_VARIABLES = (
 HEADLESS = "none"
 _CLASSES = {"tmux": "tmux.Tmux", "zellij": "zellij.Zellij", HEADLESS: "headless.Headless"}
 MUX_NAMES = tuple(_CLASSES)
+_OLDEST = {"tmux": (3, 3), "zellij": (0, 43)}
 
 
 def choose_mux(wanted: str | None) -> str:
@@ -34,3 +38,14 @@ def open_mux(name: str, paths: Paths) -> Mux:
     module, _, attribute = _CLASSES[name].partition(".")
     mux: Mux = getattr(import_module(f"{__name__}.{module}"), attribute)(paths)
     return mux
+
+
+def mux_gaps(name: str) -> list[Gap]:
+    if name not in _OLDEST:
+        return []
+    shown = subprocess.run([name, "-V"], capture_output=True, text=True).stdout
+    version = re.search(r"(\d+)\.(\d+)", shown)
+    if not version or tuple(map(int, version.groups())) >= _OLDEST[name]:
+        return []
+    problem = "{} is older than {}.{}.".format(shown.strip(), *_OLDEST[name])
+    return [Gap(problem, f"conda install -c conda-forge {name}")]

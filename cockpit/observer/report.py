@@ -38,12 +38,15 @@ def _pane(pane: Pane, tasks: list[Task], usage: list[Usage], seconds: dict[str, 
 
 
 def _spent(usage: Sequence[Usage]) -> Json:
-    """What went through the proxy. The cost is unknown if any one price is."""
-    costs = [request.cost_usd for request in usage if request.cost_usd is not None]
+    """The cost is of what went through the proxy, and unknown if any one price is."""
+    costs = [request.cost_usd for request in usage if request.source == "proxy"]
+    known = [cost for cost in costs if cost is not None]
+    is_known = len(known) == len(costs) and (costs or not usage)
     return {
         "tokens_in": sum(request.tokens_in for request in usage),
         "tokens_out": sum(request.tokens_out for request in usage),
-        "cost_usd": round(sum(costs), 9) if len(costs) == len(usage) else None,
+        "tokens_from": " and ".join(sorted({request.source for request in usage})) or None,
+        "cost_usd": round(sum(known), 9) if is_known else None,
     }
 
 

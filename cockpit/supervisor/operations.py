@@ -3,16 +3,20 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
+from pathlib import Path
 
-from cockpit.core.errors import CockpitError, NotRunning, StartOver
+from cockpit.core.errors import BadInput, NotRunning, StartOver
 from cockpit.core.paths import Paths
 from cockpit.core.plan import Plan
 from cockpit.core.records import Json
+from cockpit.core.text import printable, quoted
 from cockpit.ledger import Ledger
 from cockpit.mux import HEADLESS
 from cockpit.pane.keynames import key_bytes
 from cockpit.pane.link import HostLink
+from cockpit.supervisor.gateway import Gateway
 from cockpit.supervisor.shift import OpenShift, Settings, close_shift, end_processes
+from cockpit.worktrees import uncommitted_changes
 
 tell_caller: ContextVar[Callable[[str], None]] = ContextVar("tell_caller")
 """Sends a line of progress to the client whose request is being served."""
@@ -79,12 +83,37 @@ class Operations:
         return runner.status.to_json()
 
     async def status(self) -> Json:
-        return (await self._open()).status().to_json()
+        shift = await self._open()
+        shift.collect_usage()
+        return shift.status().to_json()
 
     async def send(
         self, id: str, target: str, text: str, sender: str, images: Sequence[str] = ()
     ) -> Json:
-        return (await self._open()).dispatcher.send(id, target, text, sender, images).to_json()
+        shift = await self._open()
+        if images and shift.gateway:
+            for model in {member.plan.model for member in shift.dispatcher.members(target)}:
+                await shift.gateway.check_vision(model or "")
+        return shift.dispatcher.send(id, target, text, sender, images).to_json()
+
+    async def describe(self, id: str) -> str:
+        """A task as its reviewer needs it."""
+        runners = (await self._open()).dispatcher.runners
+        task = self._ledger.exact(self._ledger.task(id))
+        if not task.state.final:
+            raise BadInput(f"Task {task.id} is still {task.state}. First: cockpit wait {task.id}")
+        folder = runners[task.pane].plan.cwd if task.pane in runners else self._paths.root
+        # File times come from a coarser clock.
+        diff = await asyncio.to_thread(
+            uncommitted_changes, Path(folder), (task.started or task.created) - 0.02
+        )
+        parts = {
+            f"The task to review, {task.id}": task.text,
+            f"It ended as {task.state}, with": task.answer or task.error or "nothing",
+            "The uncommitted changes to files written since it began": self._ledger.redact(diff)
+            or "none",
+        }
+        return printable("\n\n".join(quoted(heading, text) for heading, text in parts.items()))
 
     async def retry(self, id: str, new_id: str, sender: str) -> Json:
         return (await self._open()).dispatcher.retry(id, new_id, sender).to_json()
@@ -111,17 +140,21 @@ class Operations:
                 await asyncio.sleep(_BETWEEN_KEYS)
             await host.human_keys(key_bytes(key))
 
-    async def health(self) -> list[Json]:
-        from cockpit.models.health import probe_models  # httpx is large, and needed only here
+    async def health(self, seconds: float) -> list[Json]:
+        gateway = (await self._open()).gateway
+        return await gateway.health(seconds) if gateway else []
 
-        shift = await self._open()
-        if not shift.proxy:
-            return []
-        await shift.proxy.settled()
-        if shift.proxy.failure:
-            raise CockpitError(shift.proxy.failure)
-        probes = await probe_models(shift.proxy.access, shift.plan.models)
-        return [p | {"error": p["error"] and self._ledger.redact(p["error"])} for p in probes]
+    async def budget(self, pane: str | None, usd: float | None) -> Json:
+        plan = (await self._open()).dispatcher.runner(pane).plan if pane else None
+        return (await self._gateway()).budget(plan, usd)
+
+    async def access(self, model: str) -> Json:
+        return await (await self._gateway()).access_for(model)
+
+    async def _gateway(self) -> Gateway:
+        if not (gateway := (await self._open()).gateway):
+            raise BadInput("This cockpit has no proxy. Add `models` to its layout.")
+        return gateway
 
     async def _open(self) -> OpenShift:
         if not (shift := self.shift):

@@ -4,18 +4,15 @@ import asyncio
 import json
 import os
 import shutil
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Self
 
 from cockpit import processes
 from cockpit.agents import agent_class
-from cockpit.agents.base import Route
-from cockpit.agents.signals import Condition, blocked
-from cockpit.core import bell
-from cockpit.core.appendlog import AppendLog
 from cockpit.core.errors import CockpitError
+from cockpit.core.gaps import refuse_if_fatal
 from cockpit.core.paths import Paths, write_private
 from cockpit.core.plan import PanePlan, Plan
 from cockpit.core.records import Json, Pane, Status
@@ -23,11 +20,13 @@ from cockpit.core.secrets import Redactor, secret_values
 from cockpit.core.states import PaneState, TaskState
 from cockpit.dispatch.dispatcher import Dispatcher
 from cockpit.dispatch.runner import PaneRunner
-from cockpit.ledger import Ledger, Usage
-from cockpit.models.keys import check_keys, named_keys
-from cockpit.models.proxy import Access, Proxy
+from cockpit.environment import pane_environment, shared_environment
+from cockpit.ledger import Ledger
+from cockpit.models.catalog import REFERENCE, Catalog
+from cockpit.models.keys import named_keys, proxy_variables, unset_keys
+from cockpit.models.proxy import Access
 from cockpit.mux import open_mux
-from cockpit.supervisor.environment import pane_environment, shared_environment
+from cockpit.supervisor.gateway import Gateway
 
 
 @dataclass(frozen=True)
@@ -40,8 +39,8 @@ class Settings:
 
     @classmethod
     def new(cls, plan: Plan, env: dict[str, str]) -> Self:
-        check_keys(plan.models, plan.keys | env)
-        return cls(plan, env, Access.new(plan) if plan.models else None)
+        refuse_if_fatal(unset_keys(plan, env))
+        return cls(plan, env, Access.new(plan, env) if plan.has_proxy else None)
 
     @classmethod
     def load(cls, paths: Paths) -> Self:
@@ -54,10 +53,13 @@ class Settings:
 
     @property
     def secrets(self) -> list[str]:
-        plan, env = self.plan, self.plan.keys | self.env
-        places = [self.env, plan.keys, *plan.models.values(), *(pane.env for pane in plan.panes)]
-        named = {name: env[name] for name in named_keys(plan.models) if "://" not in env[name]}
-        return [*named.values(), *(value for place in places for value in secret_values(place))]
+        plan, env = self.plan, proxy_variables(self.plan, self.env)
+        places: list[Mapping[str, object]] = [env, plan.keys, *(pane.env for pane in plan.panes)]
+        places += [deployment.params for deployment in Catalog(plan).deployments]
+        named = [env[name] for name in named_keys(plan) if "://" not in env[name]]
+        own = self.access.keys.values() if self.access else ()
+        found = (value for place in places for value in secret_values(place))
+        return [secret for secret in (*named, *own, *found) if not secret.startswith(REFERENCE)]
 
 
 class OpenShift:
@@ -72,11 +74,12 @@ class OpenShift:
 
         panes = [self._first_status(pane) for pane in plan.panes]
         ledger.open_shift(panes)
-        self.proxy = None
+        self.gateway = None
         if settings.access:
-            self.proxy = Proxy(paths, plan, plan.keys | settings.env, settings.access)
-            bell.listen(self.proxy.bell, self.collect_usage)
-            self._keep(self.proxy.run(self._wake_all))
+            self.gateway = Gateway(
+                paths, ledger, plan, settings.env, settings.access, self._wake_all
+            )
+            self.gateway.start(self._env)
         last_seen = {pane.name: pane for pane in ledger.panes(ledger.shift().id)}
         runners = [self._runner(pane, last_seen[pane.name]) for pane in plan.panes]
         self.dispatcher = Dispatcher(ledger, runners)
@@ -93,9 +96,8 @@ class OpenShift:
             await runner.has_looked.wait()
 
     async def start_panes(self, runners: list[PaneRunner], *, replacing: bool = False) -> None:
-        if self.proxy and self.proxy.failure:
-            self.proxy.failure = None
-            self._keep(self.proxy.run(self._wake_all))
+        if self.gateway:
+            self.gateway.start(self._env)
         everyone = self.dispatcher.runners.values()
         missing = [runner for runner in everyone if not await runner.host.connect()]
         for runner in runners:
@@ -117,20 +119,20 @@ class OpenShift:
             root=str(self._paths.root),
             mux=self.plan.mux,
             supervisor_pid=os.getpid(),
-            proxy_url=self.proxy.access.url if self.proxy else None,
+            proxy_url=self.gateway.access.url if self.gateway else None,
             panes=self.dispatcher.panes(),
         )
 
     def collect_usage(self) -> None:
-        if self.proxy and self._ledger.shift_id:
-            log = AppendLog(self.proxy.usage_file, self._ledger.usage_offset())
-            if requests := [Usage(**row) for row in log.records()]:
-                self._ledger.add_usage(requests, log.offset)
+        if self.gateway:
+            self.gateway.collect_usage()
 
     async def stop(self) -> None:
         """End every process. What is stored stays as it is."""
         for job in self._jobs:
             job.cancel()
+        if self.gateway:
+            self.gateway.stop()
         for runner in self.dispatcher.runners.values():
             runner.has_looked.set()
         self.dispatcher.close()
@@ -151,19 +153,10 @@ class OpenShift:
         return Pane(pane.name, pane.agent, pane.tab, pane.pool, route, pane.cwd)
 
     def _runner(self, pane: PanePlan, status: Pane) -> PaneRunner:
-        route = None
-        if self.proxy and pane.model:
-            route = Route(self.proxy.access.url, self.proxy.access.keys[pane.name], pane.model)
-        env = pane_environment(pane, self._env, self._paths)
-        obstacle = partial(self._obstacle, pane)
+        env, gateway = pane_environment(pane, self._env, self._paths), self.gateway
+        route = gateway.route(pane) if gateway else None
+        obstacle = partial(gateway.obstacle, pane) if gateway else lambda: None
         return PaneRunner(pane, status, self._ledger, self._paths, env, route, obstacle)
-
-    def _obstacle(self, pane: PanePlan) -> Condition | None:
-        if not (pane.model and self.proxy) or self.proxy.ready:
-            return None
-        if self.proxy.failure:
-            return blocked(self.proxy.failure)
-        return Condition(PaneState.STARTING, "waits for the proxy")
 
 
 def end_processes(paths: Paths, mux: str) -> None:
@@ -187,5 +180,5 @@ def close_shift(paths: Paths, ledger: Ledger) -> None:
             if pane.state is not PaneState.DEAD:
                 ledger.save_pane(replace(pane, state=PaneState.DEAD, reason=None))
         ledger.close_shift()
-    shutil.rmtree(paths.state / "panes", ignore_errors=True)
-    (paths.state / "usage.jsonl").unlink(missing_ok=True)
+    for folder in (paths.state / "panes", paths.accounts):
+        shutil.rmtree(folder, ignore_errors=True)

@@ -6,7 +6,6 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from functools import partial
 
 from cockpit.agents.console import serve
 from cockpit.core.records import Json
@@ -67,4 +66,4 @@ def _show_and_keep(process: subprocess.Popen[bytes]) -> tuple[bytearray, bytearr
 
 log, bell, *command = sys.argv[1:]
 print(f"Each task runs: {shlex.join(command)}\n")
-serve(partial(run, command), log, bell)
+serve(lambda asked: run(command, asked.prompt), log, bell, {})
