@@ -5,6 +5,7 @@ with Client() as cockpit:
     print(task.state, task.answer)
 """
 
+import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -14,7 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 from cockpit.connection import Connection
 from cockpit.core.errors import NotRunning
 from cockpit.core.files import image_type, read_text
-from cockpit.core.paths import Paths
+from cockpit.core.paths import Paths, write_private
 from cockpit.core.records import HUMAN, PANE_VARIABLE, Json, Pane, Status, Task, new_id
 from cockpit.core.text import clean_task, quoted
 
@@ -68,12 +69,19 @@ class Client:
         from cockpit import doctor
         from cockpit.layout import load_plan
 
+        if self.paths.choice.exists():  # an open shift goes on as it was started
+            before = json.loads(self.paths.choice.read_bytes())
+            layout, mux = layout or before["layout"], mux or before["mux"]
         plan, env = load_plan(self.paths.root, layout, mux), dict(os.environ)
-        gaps = [] if self._has_open_panes() else doctor.prepare(plan, self.paths, env, offer_pull)
+        fresh = not self._has_open_panes()
+        gaps = doctor.prepare(plan, self.paths, env, offer_pull) if fresh else []
         with ThreadPoolExecutor() as meanwhile:
             others = meanwhile.submit(doctor.other_gaps, plan, self.paths.root, env)
             started = self._call("up", plan=plan.to_json(), env=env)
         gaps += others.result()
+        if fresh:
+            layout = os.path.abspath(layout) if layout and os.path.isfile(layout) else layout
+            write_private(self.paths.choice, json.dumps({"layout": layout, "mux": mux}))
         return Started(Status.from_json(started["status"]), started["differences"], gaps)
 
     def doctor(self, layout: str | None = None, mux: str | None = None) -> Json:
@@ -186,6 +194,8 @@ class Client:
         with suppress(NotRunning):
             self._call("status")  # a supervisor that was killed has catching up to do
         with LedgerReader.existing(self.paths) as ledger:
+            if not self.paths.shift.exists() and any(task.started for task in ledger.open_tasks()):
+                self._call("write_off")
             yield ledger
 
     @contextmanager

@@ -2,10 +2,12 @@
 
 import fcntl
 import os
+import signal
 import socket
 import sys
 from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
+from typing import Any, TextIO
 
 from cockpit.core import wire
 from cockpit.core.detach import start_detached
@@ -13,6 +15,7 @@ from cockpit.core.errors import CockpitError, NotRunning, StartOver, error_named
 from cockpit.core.paths import Paths
 
 _TRIES = 8
+_WITHOUT_PANES = ("down", "write_off")
 _NOT_TWICE = ("keys", "restart")
 
 
@@ -70,7 +73,9 @@ class Connection:
         paths.check_runtime()
         if supervisor := self._try_socket():
             return supervisor
-        if not (op == "up" or paths.shift.exists() or (op == "down" and paths.ledger.exists())):
+        if not (
+            op == "up" or paths.shift.exists() or (op in _WITHOUT_PANES and paths.ledger.exists())
+        ):
             raise NotRunning(f"No cockpit is running in {paths.root}. Start one: cockpit up")
         paths.create()
         with (paths.state / "start.lock").open("a") as turn:
@@ -88,10 +93,10 @@ class Connection:
         """The socket listens before the supervisor runs, so nobody has to poll for it."""
         paths = self._paths
         with (
-            (paths.state / "supervisor.lock").open("a") as lock,
+            (paths.state / "supervisor.lock").open("a+") as lock,
             socket.socket(socket.AF_UNIX) as door,
         ):
-            fcntl.flock(lock, fcntl.LOCK_EX)
+            self._take_over(lock)
             paths.create()
             paths.socket.unlink(missing_ok=True)
             door.bind(str(paths.socket))
@@ -100,8 +105,22 @@ class Connection:
             command = [sys.executable, "-P", "-m", "cockpit.supervisor", paths.root, paths.home]
             supervisor = socket.socket(socket.AF_UNIX)
             supervisor.connect(str(paths.socket))
-            start_detached([*map(str, [*command, *handed])], _own_environment(), paths.log, handed)
+            argv = [*map(str, [*command, *handed])]
+            started = start_detached(argv, _own_environment(), paths.log, handed)
+            lock.truncate(0)
+            lock.write(str(started.pid))
             return supervisor
+
+    def _take_over(self, lock: TextIO) -> None:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            # The holder is on its way out, or has had its socket cleaned away and is of no use.
+            lock.seek(0)
+            if not self._paths.socket.exists() and (pid := lock.read()):
+                with suppress(ProcessLookupError):
+                    os.kill(int(pid), signal.SIGTERM)
+            fcntl.flock(lock, fcntl.LOCK_EX)
 
 
 def _own_environment() -> dict[str, str]:

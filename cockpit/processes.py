@@ -30,11 +30,20 @@ def find(wanted: Callable[[psutil.Process], bool]) -> list[psutil.Process]:
 def owned(paths: Paths) -> list[psutil.Process]:
     """What carries this cockpit's mark, and its children that have dropped the mark."""
     marked = find(lambda process: process.environ().get(OWNER) == paths.runtime.name)
-    family = set(marked)
+    family, shared = set(marked), set[psutil.Process]()
     for process in marked:
         with suppress(psutil.Error):
-            family.update(process.children(recursive=True))
-    return [process for process in family if process.pid != os.getpid()]
+            family.update(children := process.children(recursive=True))
+            if _serves_terminals(process, children):
+                shared.update([process, *children])
+    return [process for process in family - shared if process.pid != os.getpid()]
+
+
+def _serves_terminals(process: psutil.Process, children: list[psutil.Process]) -> bool:
+    """A daemon such as a tmux server: an agent started it, but the user may be working in it."""
+    parent = process.parent()
+    detached = not process.terminal() and not (parent and parent.terminal())
+    return detached and any(child.terminal() for child in children)
 
 
 def end(processes: Sequence[psutil.Process]) -> None:
@@ -64,6 +73,12 @@ def is_alive(process: psutil.Process) -> bool:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.Error:
         return False
+
+
+def is_stopped(pid: int) -> bool:
+    with suppress(psutil.Error):
+        return psutil.Process(pid).status() == psutil.STATUS_STOPPED
+    return False
 
 
 def stopped_child(pid: int) -> tuple[str, bool] | None:

@@ -36,6 +36,7 @@ def test_status_has_the_documented_fields(running):
         (["send", "lines", "--file", "nowhere"], "cannot be read"),
         (["send", "lines", "--file", "/dev/zero"], "1 MiB"),
         (["show", "0000"], "no task 0000"),
+        (["cancel", ""], "no task"),
         (["peek", "shel"], "Did you mean shell?"),
         (["report", "9"], "no shift 9"),
         (["stauts"], "Did you mean status?"),

@@ -82,3 +82,8 @@ def test_the_accounts_example_moves_work_past_the_limited_accounts(project):
     assert [(t.pane, t.answer) for t in map(project.wait, tasks)] == [("spare", m) for m in marks]
     for name in ("work", "personal"):
         project.wait_for_state(name, "limited", "Quota exceeded")
+
+
+def test_a_child_that_goes_on_logging_does_not_hold_the_task(project):
+    project.up(script("(while echo tick >&2; do sleep 0.1; done) & echo answer"))
+    assert project.ask("cli", "anything").answer == "answer"

@@ -8,7 +8,7 @@ from cockpit.core.errors import CockpitError, StorageError
 from cockpit.core.paths import Paths
 from cockpit.core.states import TaskState
 from cockpit.ledger import Ledger, LedgerReader, database
-from tests.harness import lines_pane
+from tests.harness import lines_pane, wait_for
 
 
 @pytest.fixture
@@ -101,3 +101,12 @@ def test_with_no_room_nothing_is_acknowledged_and_nothing_is_lost(project):
     assert project.wait(running).answer == "go on? yes\nyes"
     assert project.ask("lines", "after").state == "done"
     assert "refused" not in (project.root / "received").read_text()
+
+
+def test_down_ends_the_agents_though_the_ledger_is_damaged(project):
+    project.up(lines_pane())
+    project.kill_supervisor()
+    for file in project.paths.state.glob("ledger.db*"):
+        scribbled_on(file)
+    assert "damaged" in project.run("down", code=1).stderr
+    wait_for(lambda: not project.processes(), "the last process to end")

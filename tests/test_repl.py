@@ -1,5 +1,6 @@
 import sys
 
+import psutil
 import pytest
 
 from tests.harness import lines_pane, wait_for
@@ -82,3 +83,31 @@ def test_a_prompt_that_never_matches_is_unknown_and_gets_no_task(project):
     assert "no prompt" in project.wait_for_state("lines", "unknown").reason
     assert "is unknown" in project.run("send", "lines", "x", "--timeout", 0.2, code=4).stderr
     assert not (project.root / "received").exists()
+
+
+def test_the_humans_ctrl_c_is_no_answer(project):
+    project.up(lines_pane())
+    task = project.client.send("lines", "sleep")
+    project.wait_for_screen("lines", "sleeping")
+    project.client.keys("lines", "C-c")
+    assert project.wait(task).state == "interrupted"
+    assert project.ask("lines", "next").answer == "got 4: next"
+
+
+def test_a_task_of_several_lines_can_be_cancelled_half_way(project):
+    project.up(lines_pane(record="received"))
+    task = project.client.send("lines", "sleep\nsecond\nthird")
+    project.wait_for_screen("lines", "sleeping")
+    project.wait_for_task(task, "sent")
+    assert project.client.cancel(task.id).state == "cancelled"
+    assert project.ask("lines", "next").answer == "got 4: next"
+    assert (project.root / "received").read_text() == "sleep\nnext\n"
+
+
+def test_output_past_the_prompt_is_named(project):
+    project.up(lines_pane())
+    with open(psutil.Process(project.pane("lines").pid).terminal(), "w") as terminal:
+        terminal.write("news\n")
+    project.wait_for_state("lines", "unknown", "press Enter")
+    project.client.keys("lines", "Enter")
+    assert project.ask("lines", "next").answer == "got 4: next"

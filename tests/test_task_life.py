@@ -1,10 +1,13 @@
 """Queues, cancelling, timeouts, restarts and recovery, whatever the agent."""
 
 import os
+import shutil
 import signal
 
+import psutil
 import pytest
 
+from cockpit import processes
 from cockpit.core.errors import BadInput
 from tests.harness import lines_pane, program, wait_for
 
@@ -182,3 +185,53 @@ def test_down_while_up_still_waits(project):
     project.run("down")
     assert "went down" in starting.communicate()[1]
     wait_for(lambda: not project.processes(), "the last process to end")
+
+
+def test_a_suspended_agents_task_can_be_cancelled(project):
+    project.up(lines_pane())
+    task = start_sleeping(project, "lines")
+    project.client.keys("lines", "C-z")
+    project.wait_for_state("lines", "stopped")
+    assert project.client.cancel(task.id).state == "cancelled"
+    assert project.ask("lines", "next").state == "done"
+
+
+def test_a_suspended_host_is_stopped(project):
+    project.up(lines_pane())
+    os.kill(host := project.pane("lines").host_pid, signal.SIGSTOP)
+    project.wait_for_state("lines", "stopped", "host")
+    os.kill(host, signal.SIGCONT)
+    project.wait_for_state("lines", "idle")
+
+
+def test_a_cancel_that_outlives_the_supervisor_gives_no_answer(project):
+    loop = "trap 'echo tidying; until [ -e go ]; do sleep 0.05; done' INT"
+    loop += "; while printf 'ready> ' && read line; do echo sleeping; sleep 600; done"
+    project.up(lines_pane(command=["sh", "-c", loop]))
+    task = start_sleeping(project, "lines")
+    cancelling = project.start("cancel", task.id)
+    project.wait_for_screen("lines", "tidying")
+    project.kill_supervisor()
+    project.write("go", "")
+    cancelling.communicate()
+    assert project.wait(task).state == "cancelled"
+
+
+def test_after_a_reboot_a_plain_up_goes_on_with_the_same_layout(project):
+    project.layout(lines_pane())
+    (project.root / "cockpit.yaml").rename(project.root / "team.yaml")
+    project.run("up", "-d", "team.yaml")
+    start_sleeping(project, "lines")
+    queued = project.client.send("lines", "kept")
+    project.reboot()
+    assert [task["state"] for task in project.json("tasks")["tasks"]] == ["interrupted", "queued"]
+    project.up()
+    assert project.wait(queued).answer == "got 4: kept"
+
+
+def test_down_works_after_tmp_was_cleaned(project):
+    project.up(lines_pane())
+    agent = psutil.Process(project.pane("lines").pid)
+    shutil.rmtree(project.paths.runtime)
+    project.run("down")
+    assert not processes.is_alive(agent)

@@ -1,6 +1,6 @@
 """Cockpit fits in with whatever is already there, and leaves it as it was."""
 
-import os
+import shutil
 import stat
 import subprocess
 
@@ -9,6 +9,7 @@ import pytest
 
 from cockpit import processes
 from tests.harness import Project, Terminal, lines_pane, require, token, wait_for
+from tests.harness.agents import CLAUDE
 from tests.harness.project import TOOLS
 
 AWKWARD_TMUX_CONF = """
@@ -195,11 +196,30 @@ def test_with_no_layout_up_starts_what_is_installed_and_a_shell(project):
     require("claude")
     (programs := project.scratch / "bin").mkdir()
     (programs / "claude").symlink_to(TOOLS / "claude")
-    project.env["PATH"] = project.env["PATH"].replace(str(TOOLS), str(programs))
-    project.env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
-    project.env["PATH"] = os.pathsep.join(project.env["PATH"].split(os.pathsep)[:2])
+    (programs / "cockpit").symlink_to(shutil.which("cockpit", path=project.env["PATH"]))
+    project.env["PATH"] = str(programs)
+    CLAUDE.prepare(project, trusted=False)
     shown = project.run("up", "-d")
     panes = project.client.status().panes
     assert [(p.name, p.route) for p in panes] == [("claude", "own login"), ("shell", None)]
     assert project.client.status().mux == "none"
-    assert "Waiting for you: claude" in shown.stderr or panes[0].state == "dead"
+    assert "Waiting for you: claude" in shown.stderr
+
+
+def test_a_key_that_wraps_on_a_dying_screen_is_not_stored(project):
+    project.env["MY_API_KEY"] = key = "".join(token() for _ in range(12))
+    project.up(lines_pane(command=["sh", "-c", 'echo "bad key $MY_API_KEY"; exit 1']))
+    assert project.pane("lines").reason.endswith("| bad key [redacted]")
+    assert key[-13:].encode() not in b"".join(
+        f.read_bytes() for f in project.paths.state.glob("l*")
+    )
+
+
+def test_down_spares_a_tmux_server_that_an_agent_started(project):
+    require("tmux")
+    project.up(lines_pane())
+    theirs = project.scratch / "shared-tmux"
+    project.ask("lines", f"say __import__('os').system('tmux -S {theirs} new-session -d')")
+    tmux(project, "new-session", "-d", "-s", "mine", socket=theirs)
+    project.run("down")
+    assert "mine" in tmux(project, "list-sessions", socket=theirs)

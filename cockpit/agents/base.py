@@ -103,6 +103,10 @@ class Agent(ABC):
     def keystrokes(self, task: Task) -> Keystrokes:
         return Keystrokes(envelope.wrap(task))
 
+    def acts_line_by_line(self, task: Task, view: View) -> bool:
+        """Whether it sets to work on the task before all of it has been typed."""
+        return False
+
     async def clear_leftover(self, task_id: str, view: View) -> bool:
         """If the draft in `view` is that task's text and nothing else, remove it."""
         return False

@@ -22,10 +22,12 @@ from cockpit.agents.signals import (
     blocked,
 )
 from cockpit.core.records import Task
+from cockpit.core.states import PaneState
 from cockpit.pane.view import Delivery, Keystrokes, Outcome, View, squash
 
 _ONE_READ = 1024
 _STILL_SECONDS = 0.05
+_PROMPT_IS_GONE = Condition(PaneState.UNKNOWN, "it has printed past its prompt: press Enter there")
 _TOO_LONG = Failed("the program printed more than the 4 MiB that a pane keeps")
 
 
@@ -41,6 +43,9 @@ class Repl(Agent):
 
     def keystrokes(self, task: Task) -> Keystrokes:
         return Keystrokes(task.text.removesuffix("\n"))
+
+    def acts_line_by_line(self, task: Task, view: View) -> bool:
+        return "\n" in self.keystrokes(task).text and not (view.delivery and view.delivery.pasted)
 
     async def signals(self, view: View) -> AsyncIterator[Signal]:
         task, delivery = self.task, view.delivery
@@ -61,14 +66,14 @@ class Repl(Agent):
                 return STARTING
             working = self.task or view.human_enter >= self.memory["rested"]
             edited = view.keys != self.memory.get("keys")
-            return DRAFT if edited and not working else BUSY
+            return BUSY if working else DRAFT if edited else _PROMPT_IS_GONE
         if view.typed and (view.canonical or not self._is_prompt(view.before_cursor)):
             return DRAFT
         if len(view.cursor_row) > len(view.before_cursor) and view.keys != self.memory.get("keys"):
             return DRAFT
         if not self.task and view.human_enter < self.memory.setdefault("rested", view.output):
             self._rest(view.output, view)
-            self.memory["keys"] = view.keys
+            self.memory |= {"keys": view.keys, "interrupts": view.interrupts}
             return IDLE
         return BUSY
 
@@ -90,6 +95,8 @@ class Repl(Agent):
         self._rest(end, view)
         if shown is None:
             return _TOO_LONG
+        if end == view.output and self._was_interrupted(view):
+            return Interrupted()
         if end == view.output and view.typed:
             shown = shown.replace(view.typed, "", 1)
         echo = typed if start == delivery.began else []
@@ -105,15 +112,13 @@ class Repl(Agent):
         if back:
             answer = _answer(rest, [], self.memory["prompt"])
             self._rest(view.output, view)
-            if shown is None or line.strip():
-                interrupted = answer.startswith("^C")
-                yield (
-                    _TOO_LONG
-                    if shown is None
-                    else Interrupted()
-                    if interrupted
-                    else Finished(answer)
-                )
+            if shown is None:
+                yield _TOO_LONG
+            elif line.strip():
+                yield Interrupted() if self._was_interrupted(view) else Finished(answer)
+
+    def _was_interrupted(self, view: View) -> bool:
+        return bool(view.interrupts != self.memory.get("interrupts"))
 
     async def _prompt_is_back(self, entered: int, view: View, usual: str) -> bool:
         if not self._at_prompt(view) or view.output == entered:

@@ -87,7 +87,7 @@ def cancel(task_id: str, as_json: bool) -> int:
 
     Example: cockpit cancel k3x9
     """
-    with Client() as client:
+    with Client(tell=output.note) as client:
         task = client.cancel(task_id)
     cancelled = task.state is TaskState.CANCELLED
     if as_json:

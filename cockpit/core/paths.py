@@ -32,6 +32,8 @@ class Paths:
         self.runtime = Path(f"/tmp/cockpit-{os.getuid()}") / _digest(self.state)
         self.ledger = self.state / "ledger.db"
         self.log = self.state / "supervisor.log"
+        self.choice = self.state / "layout.json"
+        """The layout and multiplexer that the open shift was started with."""
         self.accounts = self.state / "accounts"
         self.socket = self.runtime / "supervisor"
         self.shift = self.runtime / "shift.json"
@@ -39,9 +41,10 @@ class Paths:
     @classmethod
     def find(cls, start: Path) -> Self:
         """The project that `start` lies in."""
-        if not start.is_dir():
-            raise BadInput(f"{start} is not a directory. Give -C a folder of your project.")
-        start = start.resolve()
+        try:
+            start = start.resolve(strict=True)
+        except OSError:
+            raise BadInput(f"The folder {start} is gone. Go to a folder of your project.") from None
         checkout = None
         for folder in (start, *start.parents):
             paths = cls(folder)

@@ -30,7 +30,9 @@ def secret_values(variables: Mapping[str, object]) -> list[str]:
 class Redactor:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         known = sorted({s for s in secrets if len(s) >= _SHORTEST_SECRET}, key=len, reverse=True)
-        self._pattern = re.compile("|".join([*map(re.escape, known), *_SHAPES]))
+        # On a screen, a key may be wrapped at any character.
+        wrapped = [r"(?:\n *)?".join(map(re.escape, secret)) for secret in known]
+        self._pattern = re.compile("|".join([*wrapped, *_SHAPES]))
 
     def __call__(self, text: str) -> str:
         return self._pattern.sub(REDACTED, text)

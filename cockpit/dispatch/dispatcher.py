@@ -40,7 +40,8 @@ class Dispatcher:
         queued = self._ledger.queue_lengths()
         return [
             replace(
-                runner.status, queued=queued.get(name, 0) + queued.get(runner.plan.pool or "", 0)
+                runner.fresh_status(),
+                queued=queued.get(name, 0) + queued.get(runner.plan.pool or "", 0),
             )
             for name, runner in self.runners.items()
         ]

@@ -5,6 +5,7 @@ import logging
 import shutil
 import signal
 import time
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -86,6 +87,13 @@ class PaneRunner:
         self._publish(STARTING)
         self.wake()
 
+    def fresh_status(self) -> Pane:
+        """A host that has been suspended cannot say so itself."""
+        if (pid := self.status.host_pid) and processes.is_stopped(pid):
+            reason = f"its host is suspended; to go on, kill -CONT {pid}"
+            return replace(self.status, state=PaneState.STOPPED, reason=reason)
+        return self.status
+
     def give_up(self, reason: str) -> None:
         self._start_at = None
         self._publish(Condition(PaneState.DEAD, reason))
@@ -115,7 +123,11 @@ class PaneRunner:
     async def _recover(self, error: Exception) -> None:
         """Say what went wrong, and start over from what the ledger has."""
         if self.status.reason != (reason := self._ledger.redact(str(error) or repr(error))):
-            log.error("pane %s", self.plan.name, exc_info=error)
+            log.error(
+                "pane %s: %s",
+                self.plan.name,
+                self._ledger.redact("".join(traceback.format_exception(error))),
+            )
         self.status = replace(self.status, state=PaneState.UNKNOWN, reason=reason)
         self.on_change()
         await asyncio.sleep(_RETRY_SECONDS)
@@ -132,6 +144,8 @@ class PaneRunner:
             await self.host.end_agent()
             return STARTING
         self._start_at = None
+        if (view.stop_signal or view.fault) and self.turns and self.turns.must_stop():
+            await (self.host.end_agent() if view.fault else self.host.resume_agent())
         if view.stop_signal:
             cause = signal.Signals(view.stop_signal).name
             cure = "press a key in it" if cause == "SIGTSTP" else f"kill -CONT {view.pid}"
@@ -174,7 +188,8 @@ class PaneRunner:
         if self.turns:
             self.turns.lose_agent(f"the agent was lost: {cause}")
         if self._start_at is None and self.status.state is not PaneState.DEAD:
-            last_lines = "".join(f"\n  | {line}" for line in view.last_lines(_LAST_LINES))
+            shown = filter(None, self._ledger.redact(view.text).split("\n"))
+            last_lines = "".join(f"\n  | {line}" for line in [*shown][-_LAST_LINES:])
             self._publish(
                 Condition(PaneState.DEAD, cause + last_lines + self._plan_restart(view)), view
             )

@@ -45,7 +45,6 @@ class Turns:
         self.agent = adapter(seat, self._memory.setdefault("agent", {}))
         self.current: Assignment | None = None
         self._take(ledger.assignment(self._plan.name))
-        self._interrupted = False
         self.was_ended = False
         """Whether the agent was ended for ignoring an interrupt."""
 
@@ -58,6 +57,7 @@ class Turns:
             if isinstance(signal, Accepted) and not running:
                 with self._ledger.transaction(durable=False):
                     self._accept(signal)
+                    self.save()
             elif not isinstance(signal, Accepted) and current and running:
                 with self._ledger.transaction():
                     self._count_tokens()
@@ -91,6 +91,16 @@ class Turns:
             self._take(replace(self.current, stopping=ending))
             self._wake(0)
 
+    def must_stop(self) -> bool:
+        """Whether the task has been cancelled, or has run out of time."""
+        current, timeout = self.current, self._plan.timeout
+        if current and timeout and current.attempt and current.task.started:
+            if (left := current.task.started + timeout - time.time()) > 0:
+                self._wake(left)
+            else:
+                self.stop(TaskState.FAILED)
+        return bool(self.current and self.current.stopping)
+
     def lose_agent(self, reason: str) -> None:
         with self._ledger.transaction():
             if self.current:
@@ -108,7 +118,7 @@ class Turns:
         self.current = assignment
         self.agent.task = assignment.task if assignment and assignment.attempt else None
         if not assignment:
-            self._interrupted = False
+            self._memory.pop("interrupted", None)
             for timer in ("receipt", "stopping"):
                 self.agent.has_held(timer, False, 0)
 
@@ -117,20 +127,22 @@ class Turns:
         self._take(replace(self.current, task=self._ledger.move(self.current.task, state)))
 
     def _follow_delivery(self, view: View) -> None:
-        if not (current := self.current) or current.task.state is not TaskState.QUEUED:
+        if not (current := self.current) or current.task.state is TaskState.RUNNING:
             return
-        delivery = view.delivery
+        delivery, queued = view.delivery, current.task.state is TaskState.QUEUED
         known = delivery and delivery.attempt == current.attempt
         match delivery.outcome if delivery and known else Outcome.REFUSED:
-            case Outcome.DELIVERED:
+            case Outcome.DELIVERED if queued:
+                self._move(TaskState.SENT)
+            case Outcome.WRITING if queued and self.agent.acts_line_by_line(current.task, view):
                 self._move(TaskState.SENT)
             case Outcome.BROKEN:
                 with self._ledger.transaction():
                     self._end(current, Interrupted("the pane changed while it was typed"), view)
                     self.save()
-            case Outcome.REFUSED if current.stopping:
+            case Outcome.REFUSED if queued and current.stopping:
                 self._end(current, Interrupted(), None)
-            case Outcome.REFUSED:
+            case Outcome.REFUSED if queued:
                 self._ledger.unassign(current.task)
                 self._take(None)
 
@@ -140,6 +152,7 @@ class Turns:
             self._end(current, Interrupted("the agent took other text than the task's"), None)
         if not self.current:
             name = self._plan.name
+            self._memory.pop("forget", None)  # it would take the human's own turn with it
             typed = self._ledger.add_task(new_id(), name, name, HUMAN, signal.prompt)
             self._take(self._ledger.assign(typed, name, None))
         if self.current and self.current.task.state is TaskState.QUEUED:
@@ -150,7 +163,7 @@ class Turns:
         """`view` is None if the task's text cannot be in the input box."""
         task, sent, stopping = current.task, current.attempt is not None, current.stopping
         state, answer, error = TaskState.DONE, None, None
-        if stopping and (self._interrupted or not isinstance(ending, Finished)):
+        if stopping and ("interrupted" in self._memory or not isinstance(ending, Finished)):
             state = stopping
             if stopping is TaskState.FAILED:
                 error = f"it ran past the pane's timeout of {span(self._plan.timeout or 0)}"
@@ -189,16 +202,10 @@ class Turns:
 
     async def _mind(self, current: Assignment, view: View, condition: Condition) -> Condition:
         task = current.task
-        if self._plan.timeout and current.attempt and task.started:
-            left = task.started + self._plan.timeout - time.time()
-            if left > 0:
-                self._wake(left)
-            else:
-                self.stop(TaskState.FAILED)
-        if current.stopping:
+        if self.must_stop():
             return await self._interrupt(current, view, condition)
         asking = condition.state is PaneState.BLOCKED and not condition.at_rest
-        unreceipted = task.state is TaskState.SENT and not asking
+        unreceipted = task.state is TaskState.SENT and not asking and not _is_writing(view)
         if self.agent.has_held("receipt", unreceipted, RECEIPT_SECONDS):
             if condition.at_rest:
                 self._end(current, Interrupted(_NO_RECEIPT), view)
@@ -214,16 +221,22 @@ class Turns:
         return condition
 
     async def _interrupt(self, current: Assignment, view: View, condition: Condition) -> Condition:
-        if current.task.state is TaskState.QUEUED:
+        if _is_writing(view):
             await self._host.abort()
-        elif not self._interrupted:
-            self._interrupted = await self.agent.interrupt(view)
-            if self._interrupted:
+        if current.task.state is not TaskState.QUEUED and "interrupted" not in self._memory:
+            # Noted first, so that what the interrupt leads to is never taken for an answer.
+            self._memory["interrupted"] = True
+            self.save()
+            if await self.agent.interrupt(view):
                 self.agent.has_held("stopping", False, 0)
                 self._wake(0)
-        if condition.at_rest and self._interrupted and current.task.state is TaskState.SENT:
+            else:
+                del self._memory["interrupted"]
+        elif condition.at_rest and current.task.state is TaskState.SENT:
             self._end(current, Interrupted(), view)
-        elif self.agent.has_held("stopping", True, INTERRUPT_SECONDS):
+            self._wake(0)
+            return BUSY
+        if self.agent.has_held("stopping", True, INTERRUPT_SECONDS):
             self.was_ended = True
             await self._host.end_agent()
         return Condition(PaneState.BUSY, "its task is being stopped")
@@ -232,7 +245,8 @@ class Turns:
         if view.untouched_for < HANDS_OFF_SECONDS:
             self._wake(HANDS_OFF_SECONDS - view.untouched_for)
             return self._held(view) or condition
-        leftover = self._memory.pop("leftover", None)
+        # If the human has typed since the delivery, what is in the box may be theirs.
+        leftover = view.letters == self._memory.get("letters") and self._memory.get("leftover")
         if leftover and condition == DRAFT and await self.agent.clear_leftover(leftover, view):
             self._memory.pop("forget", None)  # the agent handed it back
             return BUSY
@@ -241,6 +255,7 @@ class Turns:
         if unwanted := self._memory.get("forget"):
             await self.agent.forget(unwanted, view)
             del self._memory["forget"]
+            self._memory |= {"leftover": unwanted, "letters": view.letters}
             self._wake(0)
             return self._held(view) or BUSY
         if held := self._held(view):
@@ -248,6 +263,8 @@ class Turns:
         if not (task := self._ledger.next_task(filter(None, [self._plan.name, self._plan.pool]))):
             return condition
         attempt = f"{task.id}.{new_id()}"
+        self._memory.pop("leftover", None)
+        self._memory["letters"] = view.letters
         self.agent.trim_log()
         keystrokes = self.agent.keystrokes(task)
         with self._ledger.transaction():
@@ -266,3 +283,7 @@ class Turns:
         if hold.until:
             self._wake(hold.until - time.time())
         return hold.condition
+
+
+def _is_writing(view: View) -> bool:
+    return bool(view.delivery and view.delivery.outcome == Outcome.WRITING)

@@ -90,7 +90,7 @@ class LedgerReader:
 
     def task(self, start_of_id: str) -> Task:
         found = self._tasks("WHERE id BETWEEN ?1 AND ?1 || '~' ORDER BY id LIMIT 2", start_of_id)
-        if not found:
+        if not found or not start_of_id:
             raise BadInput(f"There is no task {start_of_id}. List them: cockpit tasks")
         if len(found) > 1 and found[0].id != start_of_id:
             raise BadInput(f"Several tasks start with {start_of_id!r}. Give more of the id.")

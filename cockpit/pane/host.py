@@ -16,10 +16,10 @@ from typing import Any
 from cockpit.core import bell, wire
 from cockpit.core.records import Json
 from cockpit.pane.courier import Courier
+from cockpit.pane.keyboard import CTRL_C
 from cockpit.pane.relay import Relay
 from cockpit.pane.view import Keystrokes
 
-_CTRL_C = b"\x03"
 # After a burst of this many looks, a screen that keeps changing is announced at this interval.
 _BURST, _INTERVAL = 50, 0.05
 
@@ -114,7 +114,7 @@ class Host:
         return writers
 
     def _from_human(self, data: bytes) -> None:
-        if _CTRL_C in data:  # the way out when a program has stopped reading a delivery
+        if CTRL_C in data:  # the way out when a program has stopped reading a delivery
             self._courier.abort()
         before = self._relay.keyboard.keys
         self._relay.from_human(data)
@@ -203,6 +203,10 @@ class Host:
     def do_end(self) -> None:
         if self._relay.process:
             self._relay.process.end()
+
+    def do_resume(self) -> None:
+        if self._relay.process:
+            self._relay.process.resume()
 
     def do_label(self, text: str, bell: bool) -> None:
         self._relay.label(text, bell)

@@ -17,9 +17,10 @@ _UNFINISHED = re.compile(
 )
 # Strings; focus and mouse reports; private answers; cursor, status, window and mode reports.
 _REPLY = re.compile(rb"\x1b(?:[\]P_]|\[(?:[IO]\Z|[M<?>]|[\d;]*(?:[Rnt]|\$y)\Z))")
+CTRL_C = b"\x03"
 _ENTER = (b"\r", b"\n")
 _ERASE = (b"\x7f", b"\x08")
-_ERASE_LINE = (b"\x15", b"\x03", b"\x1a")
+_ERASE_LINE = (b"\x15", CTRL_C, b"\x1a")
 _ERASE_WORD = b"\x17"
 _LONGEST_LINE = 4096
 _SEQUENCE_GAP = 0.1
@@ -28,7 +29,7 @@ _SEQUENCE_GAP = 0.1
 
 class Keyboard:
     def __init__(self) -> None:
-        self.enters = 0
+        self.enters = self.letters = self.interrupts = 0
         self.last_key_at = float("-inf")
         self._keys = 0
         self._line = bytearray()
@@ -62,6 +63,8 @@ class Keyboard:
                 self._edit_line(token[0])
 
     def _edit_line(self, key: bytes) -> None:
+        self.letters += key >= b" "
+        self.interrupts += key == CTRL_C
         if key in _ENTER or key in _ERASE_LINE:
             self.enters += key in _ENTER
             self._line.clear()

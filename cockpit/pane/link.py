@@ -119,6 +119,9 @@ class HostLink:
     async def end_agent(self) -> None:
         await self._call("end")
 
+    async def resume_agent(self) -> None:
+        await self._call("resume")
+
     async def label(self, text: str, *, bell: bool) -> None:
         await self._call("label", text=text, bell=bell)
 

@@ -127,6 +127,7 @@ class Relay:
         view = View(PROTOCOL, os.getpid(), fault=self._fault, output=self.output)
         view.silent_for = now - self._output_at
         view.keys, view.typed = self.keyboard.keys, self.keyboard.typed
+        view.letters, view.interrupts = self.keyboard.letters, self.keyboard.interrupts
         view.untouched_for = min(now - self.keyboard.last_key_at, 3600)
         view.enters, view.human_enter = self.keyboard.enters, self._human_enter
         view.canonical = bool(self.tty and self.tty.canonical)

@@ -98,6 +98,9 @@ class View:
     silent_for: float = 0
     keys: int = 0
     """Keys that the human has pressed."""
+    letters: int = 0
+    interrupts: int = 0
+    """Of those, the ones that were text, and the ones that were Ctrl-C."""
     untouched_for: float = 0
     typed: str = ""
     """What the human has typed since their last Enter, as far as keys alone tell."""

@@ -1,6 +1,7 @@
 """python -m cockpit.supervisor ROOT STATE_HOME SOCKET_FD LOCK_FD; clients start it."""
 
 import asyncio
+import fcntl
 import logging
 import os
 import resource
@@ -17,6 +18,8 @@ async def main(root: str, home: str, socket_fd: str, lock_fd: str) -> None:
     paths = Paths(Path(root), Path(home))
     for inherited in (socket_fd, lock_fd):
         os.set_inheritable(int(inherited), False)
+    # systemd does not clean a folder in /tmp that is locked.
+    fcntl.flock(os.open(paths.runtime, os.O_RDONLY), fcntl.LOCK_SH)
     # Each pane takes two files, and macOS allows 256 at first.
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if soft < 1024:

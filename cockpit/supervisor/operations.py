@@ -11,11 +11,10 @@ from cockpit.core.plan import Plan
 from cockpit.core.records import Json
 from cockpit.core.text import printable, quoted
 from cockpit.ledger import Ledger
-from cockpit.mux import HEADLESS
 from cockpit.pane.keynames import key_bytes
 from cockpit.pane.link import HostLink
 from cockpit.supervisor.gateway import Gateway
-from cockpit.supervisor.shift import OpenShift, Settings, close_shift, end_processes
+from cockpit.supervisor.shift import OpenShift, Settings, close_shift, end_leftovers
 from cockpit.worktrees import uncommitted_changes
 
 tell_caller: ContextVar[Callable[[str], None]] = ContextVar("tell_caller")
@@ -30,7 +29,7 @@ class Operations:
         self.leaving = False
         self._paths = paths
         self._ledger = Ledger(paths)
-        self._changing = asyncio.Lock()
+        self._changing, self._closing = asyncio.Lock(), asyncio.Lock()
         if paths.shift.exists() and self._ledger.shift_id:
             self.shift = OpenShift(paths, self._ledger, Settings.load(paths))
 
@@ -48,8 +47,8 @@ class Operations:
                 raise StartOver
             if not self.shift:
                 settings = Settings.new(wanted, env)
-                if self._ledger.shift_id:
-                    await asyncio.to_thread(end_processes, self._paths, HEADLESS)
+                if self._ledger.shift_id or self._paths.shift.exists():
+                    await asyncio.to_thread(end_leftovers, self._paths)
                 self._ledger.open_shift([])
                 settings.save(self._paths)
                 self.shift = OpenShift(self._paths, self._ledger, settings)
@@ -59,21 +58,25 @@ class Operations:
             return {"status": shift.status().to_json(), "differences": differences}
 
     async def down(self, force: bool) -> Json:
-        if self.shift:
-            await self.shift.looked()
-        if self._ledger.shift_id is None:
-            raise self._not_running()
-        shift_id, unfinished = self._ledger.shift_id, self._ledger.open_tasks()
-        if unfinished and not force:
-            return {"closed": False, "shift": shift_id, "tasks": [t.id for t in unfinished]}
-        shift, self.shift, self.leaving = self.shift, None, True
-        if shift:
-            await shift.stop()
-        else:
-            await asyncio.to_thread(end_processes, self._paths, HEADLESS)
-        self._paths.shift.unlink(missing_ok=True)
-        close_shift(self._paths, self._ledger)
-        return {"closed": True, "shift": shift_id, "tasks": [t.id for t in unfinished]}
+        async with self._closing:
+            if self.shift:
+                await self.shift.looked()
+            if (shift_id := self._ledger.shift_id) is None:
+                await asyncio.to_thread(end_leftovers, self._paths)
+                raise self._not_running()
+            unfinished = [task.id for task in self._ledger.open_tasks()]
+            if closed := force or not unfinished:
+                shift, self.shift, self.leaving = self.shift, None, True
+                await (shift.stop() if shift else asyncio.to_thread(end_leftovers, self._paths))
+                self._paths.shift.unlink(missing_ok=True)
+                close_shift(self._paths, self._ledger)
+            return {"closed": closed, "shift": shift_id, "tasks": unfinished}
+
+    async def write_off(self) -> None:
+        """End the tasks that were in flight when the machine went down."""
+        for task in [] if self.shift else self._ledger.open_tasks():
+            if task.started:
+                self._ledger.move(task, TaskState.INTERRUPTED, error="its pane was lost")
 
     async def restart(self, pane: str) -> Json:
         shift = await self._open()
@@ -120,7 +123,7 @@ class Operations:
 
     async def cancel(self, id: str) -> Json:
         dispatcher = (await self._open()).dispatcher
-        return (await dispatcher.wait(dispatcher.cancel(id).id, None, lambda _: None)).to_json()
+        return (await dispatcher.wait(dispatcher.cancel(id).id, None, tell_caller.get())).to_json()
 
     async def wait(self, id: str, timeout: float | None) -> Json:
         shift = await self._open()

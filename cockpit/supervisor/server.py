@@ -11,6 +11,7 @@ from cockpit.core.errors import CockpitError
 from cockpit.core.paths import Paths
 from cockpit.core.records import Json
 from cockpit.supervisor.operations import Operations, tell_caller
+from cockpit.supervisor.shift import end_leftovers
 
 _FIRST_REQUEST_SECONDS = 30
 
@@ -32,7 +33,7 @@ class Server:
         await asyncio.start_unix_server(self._talk, sock=listener, limit=wire.MAX_LINE)
         asyncio.get_running_loop().call_later(_FIRST_REQUEST_SECONDS, self._leave_if_unneeded)
         await self._finished.wait()
-        if isinstance(self._operations, Operations) and not self._paths.shift.exists():
+        if not self._paths.shift.exists():
             shutil.rmtree(self._paths.runtime, ignore_errors=True)
 
     async def _talk(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -51,6 +52,8 @@ class Server:
     async def _answer(self, request: Json, writer: asyncio.StreamWriter) -> None:
         try:
             if isinstance(self._operations, CockpitError):
+                if request["op"] == "down":  # agents must not run on for want of a ledger
+                    await asyncio.to_thread(end_leftovers, self._paths)
                 raise self._operations
             operation = getattr(self._operations, request["op"])
             reply = {"result": await operation(**request["arguments"])}

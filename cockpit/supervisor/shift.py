@@ -25,7 +25,7 @@ from cockpit.ledger import Ledger
 from cockpit.models.catalog import REFERENCE, Catalog
 from cockpit.models.keys import named_keys, proxy_variables, unset_keys
 from cockpit.models.proxy import Access
-from cockpit.mux import open_mux
+from cockpit.mux import HEADLESS, open_mux
 from cockpit.supervisor.gateway import Gateway
 
 
@@ -167,6 +167,15 @@ def end_processes(paths: Paths, mux: str) -> None:
     processes.end(processes.owned(paths))  # what they started on their way out
 
 
+def end_leftovers(paths: Paths) -> None:
+    """End what is left of a shift that cannot be taken over."""
+    saved = json.loads(paths.shift.read_bytes()) if paths.shift.exists() else None
+    if saved:
+        os.environ["PATH"] = saved["env"].get("PATH", os.defpath)
+    end_processes(paths, saved["plan"]["mux"] if saved else HEADLESS)
+    paths.shift.unlink(missing_ok=True)
+
+
 def _is_host(command: list[str], paths: Paths) -> bool:
     return command[-3:-2] == ["cockpit.pane"] and command[-1].startswith(f"{paths.runtime}/")
 
@@ -180,5 +189,6 @@ def close_shift(paths: Paths, ledger: Ledger) -> None:
             if pane.state is not PaneState.DEAD:
                 ledger.save_pane(replace(pane, state=PaneState.DEAD, reason=None))
         ledger.close_shift()
+    paths.choice.unlink(missing_ok=True)
     for folder in (paths.state / "panes", paths.accounts):
         shutil.rmtree(folder, ignore_errors=True)

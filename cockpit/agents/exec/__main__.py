@@ -1,11 +1,13 @@
 """python -m cockpit.agents.exec LOG BELL COMMAND...: what an `exec` pane runs."""
 
+import math
 import os
 import selectors
 import shlex
 import subprocess
 import sys
 import tempfile
+import time
 
 from cockpit.agents.console import serve
 from cockpit.core.records import Json
@@ -49,11 +51,12 @@ def _show_and_keep(process: subprocess.Popen[bytes]) -> tuple[bytearray, bytearr
         for pipe, store in zip((process.stdout, process.stderr), kept, strict=True):
             assert pipe
             pipes.register(pipe, selectors.EVENT_READ, store)
-        # A server that it leaves running may hold the pipes open for ever.
-        while pipes.get_map() and (
-            (ready := pipes.select(_EXIT_SECONDS)) or process.poll() is None
-        ):
-            for key, _ in ready:
+        # A server that it leaves running may hold the pipes open, and write to them, for ever.
+        deadline = math.inf
+        while pipes.get_map() and time.monotonic() < deadline:
+            if deadline == math.inf and process.poll() is not None:
+                deadline = time.monotonic() + _EXIT_SECONDS
+            for key, _ in pipes.select(_EXIT_SECONDS):
                 if not (data := os.read(key.fd, 65536)):
                     pipes.unregister(key.fileobj)
                 sys.stdout.buffer.write(data)
