@@ -76,10 +76,10 @@ class Client:
         fresh = not self._has_open_panes()
         gaps = doctor.prepare(plan, self.paths, env, offer_pull) if fresh else []
         with ThreadPoolExecutor() as meanwhile:
-            others = meanwhile.submit(doctor.other_gaps, plan, self.paths.root, env)
+            others = fresh and meanwhile.submit(doctor.other_gaps, plan, self.paths.root, env)
             started = self._call("up", plan=plan.to_json(), env=env)
-        gaps += others.result()
-        if fresh:
+        if others:
+            gaps += others.result()
             layout = os.path.abspath(layout) if layout and os.path.isfile(layout) else layout
             write_private(self.paths.choice, json.dumps({"layout": layout, "mux": mux}))
         return Started(Status.from_json(started["status"]), started["differences"], gaps)

@@ -16,6 +16,9 @@ def model_gaps(plan: Plan, env: Mapping[str, str], need_tools: set[str]) -> list
     """`need_tools` names the panes whose agents work by calling tools."""
     catalog, variables = Catalog(plan), proxy_variables(plan, env)
     gaps = [*unset_keys(plan, env), *unknown_prices(plan, planned_budgets(plan))]
+    if plan.proxy.url:
+        problem = "Through a team's proxy there are no costs, budgets or keys for each pane."
+        gaps.append(Gap(problem, "To have them, use its config: `proxy: {config: FILE}`"))
     # A pane can work without a model only if another stands behind it.
     alone = [catalog.reachable(pane.model) for pane in plan.panes if pane.model]
     vital = {reachable[0].id for reachable in alone if len(reachable) == 1}

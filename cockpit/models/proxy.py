@@ -24,7 +24,6 @@ from cockpit.models.config import QUIET, litellm_config
 from cockpit.models.keys import proxy_environment, proxy_variables
 
 _HOST = "127.0.0.1"
-_MOST_CRASHES = 3
 
 
 @dataclass(frozen=True)
@@ -68,9 +67,8 @@ class Proxy:
         self._settled = asyncio.Event()
 
     async def run(self, on_change: Callable[[], None]) -> None:
-        """Keep it running, until it has failed to start several times in a row."""
-        self.failure, crashes = None, 0
-        while crashes < _MOST_CRASHES:
+        """Start it again whenever it ends, unless it did not even get to answer."""
+        while True:
             self._settled.clear()
             try:
                 self.start()
@@ -78,12 +76,14 @@ class Proxy:
                 self._log.write_text(f"{self._access.url}: {error.strerror}")
                 break
             exited = self._exit()
-            if await self.answers():
-                self.ready, crashes = True, 0
-                self._settled.set()
-                on_change()
+            if not await self.answers():
+                await exited.wait()
+                break
+            self.ready = True
+            self._settled.set()
+            on_change()
             await exited.wait()
-            self.ready, crashes = False, crashes + 1
+            self.ready = False
             on_change()
         self.failure = f"{self.last_words()}. See {self._log}, then: cockpit up"
         self._settled.set()

@@ -9,6 +9,7 @@ from cockpit.core.errors import BadInput, NotRunning, StartOver
 from cockpit.core.paths import Paths
 from cockpit.core.plan import Plan
 from cockpit.core.records import Json
+from cockpit.core.states import TaskState
 from cockpit.core.text import printable, quoted
 from cockpit.ledger import Ledger
 from cockpit.pane.keynames import key_bytes

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -174,6 +175,15 @@ class Project:
                 with suppress(CockpitError):
                     parts += [row for row in client.peek(pane.name).split("\n") if row][-25:]
         return "\n".join(parts)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def chat_pane(name="chat", **keys):
+    return {"name": name, "agent": "chat", "model": "scripted", **keys}
 
 
 def lines_pane(name="lines", record=None, **keys):

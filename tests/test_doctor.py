@@ -1,0 +1,27 @@
+import shutil
+
+from tests.harness import chat_pane, lines_pane
+
+
+def test_a_sound_set_up_is_ready_and_nothing_is_changed_or_asked(project, model):
+    project.layout(chat_pane(), lines_pane(), models={"scripted": model.entry()})
+    assert project.run("doctor").stdout == "READY\n"
+    assert not model.requests and not project.paths.state.exists() and not project.processes()
+
+
+def test_gaps_do_not_keep_up_from_starting_and_each_has_a_fix(project):
+    shutil.rmtree(project.root / ".git")
+    project.layout(lines_pane(), {"name": "gone", "agent": "aider", "command": "no-such-aider"})
+    found = project.json("doctor")
+    assert found["verdict"] == "READY-WITH-GAPS"
+    assert found["gaps"][0]["fix"] == "git init"
+    assert "no-such-aider" in found["gaps"][1]["problem"]
+    assert project.json("up")["gaps"] == found["gaps"]
+
+
+def test_an_unset_key_or_a_broken_layout_is_not_ready(project, model):
+    project.layout(chat_pane(), models={"scripted": model.entry(api_key="os.environ/MISSING")})
+    found = project.json("doctor", code=1)
+    assert (found["verdict"], found["gaps"][0]["fix"]) == ("NOT-READY", "export MISSING=...")
+    project.write("cockpit.yaml", "tbas: []")
+    assert "cockpit.yaml:1: unknown key tbas" in project.run("doctor", code=1).stdout
