@@ -117,6 +117,14 @@ def test_health_gives_each_models_latency_or_its_cause_and_cure(shift):
     assert "--timeout" in found["hanging"]["fix"]
 
 
+def test_the_proxys_log_is_capped(shift):
+    project, _ = shift
+    with (log := project.paths.runtime / "proxy.log").open("a") as file:
+        file.write("x" * (2 << 20))
+    project.ask("chat", token())
+    assert log.stat().st_size < 1 << 20
+
+
 def test_ask_is_billed_to_the_human(shift):
     project, _ = shift
 

@@ -1,9 +1,13 @@
 """Starts a process that outlives its parent and the parent's terminal."""
 
+import os
 import subprocess
 import threading
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+
+_LARGEST_LOG = 1 << 20
 
 
 def start_detached(
@@ -22,3 +26,11 @@ def start_detached(
         )
     threading.Thread(target=process.wait, daemon=True).start()
     return process
+
+
+def cap_logs(folder: Path) -> None:
+    """Empty each log that has grown large. Their writers append, and so carry on at the start."""
+    for log in folder.glob("*.log"):
+        with suppress(OSError):
+            if log.stat().st_size > _LARGEST_LOG:
+                os.truncate(log, 0)

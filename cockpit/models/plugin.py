@@ -15,6 +15,7 @@ from litellm.integrations.custom_logger import CustomLogger
 from litellm.proxy._types import ProxyException, UserAPIKeyAuth
 
 from cockpit.core import bell
+from cockpit.core.detach import cap_logs
 from cockpit.core.plan import Plan
 from cockpit.core.records import HUMAN, Json
 from cockpit.models.abilities import THINKING, TOOLS, VISION, inability, lacking
@@ -60,6 +61,7 @@ class Keeper(CustomLogger):
     async def async_pre_call_hook(
         self, user_api_key_dict: UserAPIKeyAuth, cache: Any, data: Json, call_type: Any
     ) -> Json:
+        cap_logs(Path(_settings["bell"]).parent)  # its own and Ollama's grow only by requests
         caller = user_api_key_dict.key_alias
         if caller != HUMAN:
             if data.get("model") != (model := _model_of[caller]):

@@ -3,6 +3,7 @@
 The socket is already listening, so a request that comes while LiteLLM loads simply waits.
 """
 
+import gc
 import os
 import socket
 import sys
@@ -19,4 +20,8 @@ config = uvicorn.Config(
     access_log=False,
     timeout_graceful_shutdown=1,
 )
+gc.disable()  # while loading, it finds nothing and takes a tenth of the time
+config.load()
+gc.freeze()
+gc.enable()
 uvicorn.Server(config).run(sockets=[socket.socket(fileno=int(sys.argv[1]))])
