@@ -65,6 +65,12 @@ def test_a_task_past_its_timeout_is_interrupted_and_the_pane_goes_on(project):
     assert project.pane("lines").pid == pid
 
 
+def test_long_silence_is_shown_as_a_possible_hang(project):
+    project.up(lines_pane(timeout=8))
+    start_sleeping(project, "lines")
+    project.wait_for_state("lines", "busy", "nothing new for over 4 s: it may hang")
+
+
 def test_an_agent_that_ignores_the_interrupt_is_ended(project):
     project.up(lines_pane())
     task = start_sleeping(project, "lines", "deaf")

@@ -1,6 +1,8 @@
 """The life of tasks in one pane: from the queue to the agent, and on to their end."""
 
 import copy
+import math
+import re
 import time
 from dataclasses import replace
 
@@ -27,9 +29,10 @@ from cockpit.pane.view import Outcome, View
 HANDS_OFF_SECONDS = 0.5
 """After the human's last key: their prompt may be on its way, or their next word."""
 RECEIPT_SECONDS = 20
-INTERRUPT_SECONDS = 5
+INTERRUPT_SECONDS = 8
 SILENCE_SECONDS = 300
 
+_WORD = re.compile(r"[^\W\d]{3,}")
 _KEPT_IN_CONVERSATION = (TaskState.DONE, TaskState.INTERRUPTED)
 _NO_RECEIPT = "the agent gave no receipt for the task; its hooks or logs may be switched off"
 
@@ -45,6 +48,7 @@ class Turns:
         self.agent = adapter(seat, self._memory.setdefault("agent", {}))
         self.current: Assignment | None = None
         self._take(ledger.assignment(self._plan.name))
+        self._words: list[str] = []
         self.was_ended = False
         """Whether the agent was ended for ignoring an interrupt."""
 
@@ -119,7 +123,7 @@ class Turns:
         self.agent.task = assignment.task if assignment and assignment.attempt else None
         if not assignment:
             self._memory.pop("interrupted", None)
-            for timer in ("receipt", "stopping"):
+            for timer in ("receipt", "stopping", "silent"):
                 self.agent.has_held(timer, False, 0)
 
     def _move(self, state: TaskState) -> None:
@@ -213,12 +217,17 @@ class Turns:
             return Condition(PaneState.UNKNOWN, _NO_RECEIPT)
         if condition.at_rest:
             return BUSY
-        if condition == BUSY and view.silent_for >= SILENCE_SECONDS:
-            return Condition(
-                PaneState.BUSY, f"silent for over {span(SILENCE_SECONDS)}: it may hang"
-            )
-        self._wake(SILENCE_SECONDS)
-        return condition
+        return self._possible_hang(view, working=condition == BUSY) or condition
+
+    def _possible_hang(self, view: View, *, working: bool) -> Condition | None:
+        """Only words count as a sign of life: a spinner and its clock go on while a model hangs."""
+        words, self._words = self._words, _WORD.findall(view.text)
+        seconds = min(SILENCE_SECONDS, (self._plan.timeout or math.inf) / 2)
+        if words != self._words:
+            self.agent.has_held("silent", False, 0)
+        if self.agent.has_held("silent", working, seconds):
+            return Condition(PaneState.BUSY, f"nothing new for over {span(seconds)}: it may hang")
+        return None
 
     async def _interrupt(self, current: Assignment, view: View, condition: Condition) -> Condition:
         if _is_writing(view):
