@@ -125,10 +125,13 @@ class Client:
         task = {"target": target, "text": clean_task("\n\n".join(parts)), "images": images}
         return Task.from_json(self._call("send", id=new_id(), sender=self._sender, **task))
 
-    def wait(self, task_id: str, timeout: float | None = None) -> Task:
-        """The task once it has ended, in whatever state, with its exact text and answer."""
+    def wait(self, task_id: str, timeout: float | None = None, *, counted: bool = False) -> Task:
+        """The task once it has ended, in whatever state, with its exact text and answer.
+
+        Its tokens may be recorded a moment after its answer. `counted` waits for an agent's count.
+        """
         try:
-            return Task.from_json(self._call("wait", id=task_id, timeout=timeout))
+            return Task.from_json(self._call("wait", id=task_id, timeout=timeout, counted=counted))
         except NotRunning:
             if (task := self.show(task_id)).state.final:
                 return task
@@ -192,7 +195,7 @@ class Client:
         from cockpit.ledger import LedgerReader
 
         with suppress(NotRunning):
-            self._call("status")  # a supervisor that was killed has catching up to do
+            self._call("catch_up")
         with LedgerReader.existing(self.paths) as ledger:
             if not self.paths.shift.exists() and any(task.started for task in ledger.open_tasks()):
                 self._call("write_off")

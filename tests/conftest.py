@@ -18,6 +18,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    def applies(item):
+        needs = [mark.args[0] for mark in item.iter_markers("only_if")]
+        return all(getattr(item.callspec.params["shared_seat"], need) for need in needs)
+
+    items[:] = filter(applies, items)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
     report = yield

@@ -139,6 +139,7 @@ def test_a_task_waits_while_the_agent_is_silent_and_busy(seat):
     assert len(seat.model.asked(mark)) == 1
 
 
+@pytest.mark.only_if("asks_permission")
 def test_no_byte_goes_to_a_dialog(seat):
     reply, created = seat.kit.needs_approval(seat.project)
     seat.model.on(mark := token(), reply, "Approved.")
@@ -154,6 +155,7 @@ def test_no_byte_goes_to_a_dialog(seat):
     created.unlink()
 
 
+@pytest.mark.only_if("asks_permission")
 def test_a_refused_permission_is_no_success(seat):
     reply, created = seat.kit.needs_approval(seat.project)
     seat.model.on(mark := token(), reply)
@@ -300,6 +302,7 @@ def test_a_killed_agent_is_dead_and_a_restart_resumes_its_conversation(seat):
     assert mark not in request.messages[-1][1]
 
 
+@pytest.mark.only_if("is_billed")
 def test_tokens_are_billed_to_the_task(seat):
     seat.model.on(mark := token(), Reply("Counted.", tokens_in=123_456, tokens_out=789))
     task = seat.ask(mark)

@@ -1,22 +1,18 @@
-import base64
-import json
 
 import pytest
 
 from cockpit.demo.model import Reply
 from tests.harness import Model, Project, chat_pane, lines_pane, token
+from tests.harness.agents.pictures import picture, pictures_in
 
 pytestmark = pytest.mark.xdist_group("chat-pane")
-
-PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJ"
-PIXEL += "AAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
 
 
 @pytest.fixture(scope="module")
 def shift():
     with Model() as model, Project() as project:
         project.write("MINE.md", "---\r\ndescription: odd: colon\r\n---\r\nBe brief.\r\n")
-        (project.root / "shot.png").write_bytes(base64.b64decode(PIXEL))
+        picture(project, "project/shot.png")
         blind = {"model": "deepseek/deepseek-chat", "api_base": model.url, "api_key": "none"}
         project.up(
             chat_pane(role=["reviewer", "./MINE.md"]),
@@ -61,7 +57,7 @@ def test_attached_files_and_images_reach_the_model(shift):
     code = project.write("code.md", "```\n\tquoted\n```\n")
     request = request_for(shift, attach=[code, project.root / "shot.png"])
     assert "code.md:\n````\n```\n\tquoted\n```\n````" in request.prompt
-    assert f"data:image/png;base64,{PIXEL}" in json.dumps(request.body)
+    assert pictures_in(request) == [(project.root / "shot.png").read_bytes()]
 
 
 def test_an_image_is_refused_where_it_could_not_be_seen(shift):
@@ -72,9 +68,13 @@ def test_an_image_is_refused_where_it_could_not_be_seen(shift):
         blind in project.run("ask", "blind", mark := token(), "--image", "shot.png", code=1).stderr
     )
     assert "repl" in project.run("send", "lines", "x", "--attach", "shot.png", code=2).stderr
+    project.write("broken.png", "text")
+    assert (
+        "not the PNG" in project.run("send", "chat", "x", "--attach", "broken.png", code=2).stderr
+    )
     assert not model.asked(mark)
     project.run("ask", "scripted", mark, "--image", "shot.png")
-    assert PIXEL in json.dumps(model.asked(mark)[0].body)
+    assert pictures_in(model.asked(mark)[0]) == [(project.root / "shot.png").read_bytes()]
 
 
 def test_review_shows_another_tasks_text_answer_and_diff(shift):

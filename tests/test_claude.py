@@ -41,6 +41,8 @@ def test_background_work_keeps_the_task_running(project, model):
     model.on(mark := token(), Reply(tool="Bash", arguments=job), "Started.", "All done.")
     task = project.client.send("claude", mark)
     project.wait_for_state("claude", "busy", "background")
+    project.kill_supervisor()
+    assert "background" in project.pane("claude").reason
     assert project.client.show(task.id).state == "running"
     project.write("go", "")
     assert project.wait(task).answer == "All done."
@@ -101,6 +103,24 @@ def test_a_prompt_typed_while_it_works_does_not_become_the_tasks_answer(project,
     assert project.wait(task).answer == f"answer to {mark}"
     wait_for(lambda: project.client.tasks()[-1].answer == f"answer to {typed}", "the typed task")
     assert [task.tokens_in for task in project.client.tasks()] == [1000, 1000]
+
+
+def test_after_a_failure_the_humans_pasted_draft_and_turn_are_left_alone(project, model):
+    project.up(CLAUDE.own_login(project, model))
+    release = model.hold(failing := token())
+    model.on(failing, Reply("no", status=400))
+    task = project.client.send("claude", failing)
+    model.wait_until_asked(failing)
+    lines = "\n".join([typed := token(), *"abcdefgh"])
+    project.client.keys("claude", f"\x1b[200~{lines}\x1b[201~")
+    project.wait_for_screen("claude", "Pasted text")
+    release.set()
+    assert project.wait(task).state == "failed"
+    waiting = project.client.send("claude", mark := token())
+    assert "draft" in project.run("wait", waiting.id, "--timeout", 2, code=4).stderr
+    project.client.keys("claude", "Enter")
+    assert project.wait(waiting).state == "done"
+    assert f"answer to {typed}" in model.asked(mark)[0].conversation
 
 
 def test_ctrl_g_still_opens_the_users_editor(project, model):

@@ -1,6 +1,5 @@
 """Real Ollama with a real, tiny model. It proves the plumbing: it can do no useful work."""
 
-import base64
 import shutil
 import ssl
 import subprocess
@@ -14,9 +13,9 @@ import pytest
 
 from cockpit.models.ollama import Ollama
 from tests.harness import Project, Terminal, chat_pane, free_port, require, wait_for
-from tests.harness.agents import CLAUDE
+from tests.harness.agents import AIDER, CLAUDE
+from tests.harness.agents.pictures import picture
 from tests.harness.project import TOOLS
-from tests.test_chat import PIXEL
 
 pytestmark = pytest.mark.xdist_group("ollama")
 
@@ -102,7 +101,7 @@ def test_a_task_goes_through_a_chat_pane_and_the_proxy_to_ollama(project, store)
 
     overflow = project.ask("chat", "word " * 2000)
     assert overflow.state == "failed" and "exceeds the context length" in overflow.error
-    (project.root / "shot.png").write_bytes(base64.b64decode(PIXEL))
+    picture(project, "project/shot.png")
     for command, code in (
         (["send", "chat", "x", "--attach"], 2),
         (["ask", "local", "x", "--image"], 1),
@@ -119,6 +118,8 @@ def test_what_the_model_cannot_do_is_refused_by_name_and_their_ollama_stays(proj
     with serving(project, store) as server:
         project.layout(CLAUDE.pane(project, model) | {"model": "local"}, models={"local": SMALL})
         assert "local (smol) cannot call tools" in project.run("up", "-d", code=2).stderr
+        project.layout(AIDER.pane(project, model) | {"model": "local"}, models={"local": SMALL})
+        assert project.json("doctor")["verdict"] == "READY"
         project.layout(chat_pane(model="local"), models={"local": {"model": "ollama/absent"}})
         found = project.json("doctor", code=1)
         assert found["verdict"] == "NOT-READY" and found["gaps"][0]["fix"].endswith("pull absent")

@@ -3,7 +3,7 @@
 import shlex
 import time
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
@@ -16,6 +16,8 @@ from cockpit.core.plan import PanePlan
 from cockpit.core.records import Json, Task
 from cockpit.pane.link import HostLink
 from cockpit.pane.view import Keystrokes, View
+
+Tokens = tuple[int, int] | None
 
 _LARGEST_LOG = 1 << 20
 
@@ -114,7 +116,7 @@ class Agent(ABC):
     async def forget(self, task_id: str, view: View) -> None:  # noqa: B027
         """Keep a task that failed or was cancelled from reaching the model with the next one."""
 
-    def tokens(self) -> tuple[int, int] | None:
+    def tokens(self) -> Tokens | Awaitable[Tokens]:
         """Tokens in (cached ones too) and out of the turn whose ending it has just reported."""
         return None
 

@@ -27,9 +27,6 @@ from cockpit.core.records import Json
 
 _VERSION_SECONDS = 20
 _VERSION = re.compile(r"(\d+)\.(\d+)\.(\d+)")
-_STRING = r'("(?:\\.|[^"\\])*")'
-_COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?\*/", re.DOTALL)
-_LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*[}}\]])")
 
 
 @dataclass(frozen=True)
@@ -133,13 +130,6 @@ def table(value: object, *keys: str) -> Json:
 
 def names(value: object) -> list[str]:
     return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
-
-
-def commented_json(text: str, last_commas: bool = False) -> object:
-    for pattern in (_COMMENT, _LAST_COMMA) if last_commas else (_COMMENT,):
-        # Blanks keep an error's line and column right.
-        text = pattern.sub(lambda found: found[1] or re.sub(r".", " ", found[0]), text)
-    return json.loads(text) if text.strip() else {}
 
 
 def _describe(agent: str | None) -> tuple[str | None, type[Checkup] | None]:

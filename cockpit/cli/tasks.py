@@ -164,7 +164,7 @@ def _follow(client: Client, task: Task, wait: bool, timeout: float | None, as_js
 
 def _await(client: Client, task_id: str, timeout: float | None, as_json: bool) -> int:
     try:
-        task = client.wait(task_id, timeout)
+        task = client.wait(task_id, timeout, counted=as_json)
     except KeyboardInterrupt:
         output.note(f"\nTask {task_id} goes on. To stop it: cockpit cancel {task_id}")
         raise

@@ -7,6 +7,7 @@ from cockpit.core.errors import BadInput
 from cockpit.core.text import MAX_TASK_BYTES
 
 MAX_IMAGE_BYTES = 20 << 20
+_SIGNATURES = {"png": b"\x89PNG", "jpeg": b"\xff\xd8\xff", "gif": b"GIF8", "webp": b"WEBP"}
 _IMAGES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
 
 
@@ -31,9 +32,11 @@ def image_type(path: Path) -> str | None:
         return None
     try:
         with path.open("rb") as image:
-            size = image.seek(0, 2)
+            start, size = image.read(12), image.seek(0, 2)
     except OSError as error:
         raise BadInput(f"{path} cannot be read: {error.strerror}.") from None
     if size > MAX_IMAGE_BYTES:
         raise BadInput(f"{path} is over the limit of 20 MiB. Scale it down.")
+    if _SIGNATURES[kind] not in start:
+        raise BadInput(f"{path} is not the {kind.upper()} image that its name says. Save it again.")
     return f"image/{kind}"

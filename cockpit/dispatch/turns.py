@@ -23,7 +23,8 @@ from cockpit.core.records import HUMAN, new_id
 from cockpit.core.states import PaneState, TaskState
 from cockpit.core.text import span
 from cockpit.dispatch.hold import Hold
-from cockpit.ledger import Assignment, Ledger, Usage
+from cockpit.dispatch.tokens import TokenCounter
+from cockpit.ledger import Assignment, Ledger
 from cockpit.pane.view import Outcome, View
 
 HANDS_OFF_SECONDS = 0.5
@@ -46,6 +47,7 @@ class Turns:
         self._saved = ledger.memory(self._plan.name)
         self._memory = copy.deepcopy(self._saved)
         self.agent = adapter(seat, self._memory.setdefault("agent", {}))
+        self.tokens = TokenCounter(ledger, self.agent)
         self.current: Assignment | None = None
         self._take(ledger.assignment(self._plan.name))
         self._words: list[str] = []
@@ -64,7 +66,7 @@ class Turns:
                     self.save()
             elif not isinstance(signal, Accepted) and current and running:
                 with self._ledger.transaction():
-                    self._count_tokens()
+                    self.tokens.count_turn()
                     self._end(current, signal, view)
                     self.save()
 
@@ -142,7 +144,10 @@ class Turns:
                 self._move(TaskState.SENT)
             case Outcome.BROKEN:
                 with self._ledger.transaction():
-                    self._end(current, Interrupted("the pane changed while it was typed"), view)
+                    trouble = (
+                        delivery and delivery.trouble
+                    ) or "the pane changed while it was typed"
+                    self._end(current, Interrupted(trouble), view)
                     self.save()
             case Outcome.REFUSED if queued and current.stopping:
                 self._end(current, Interrupted(), None)
@@ -189,14 +194,6 @@ class Turns:
         if sent and task.state is TaskState.RUNNING and state not in _KEPT_IN_CONVERSATION:
             self._memory["forget"] = task.id
         self._take(None)
-
-    def _count_tokens(self) -> None:
-        route = self.agent.seat.route
-        if not (route and route.accounted) and (tokens := self.agent.tokens()):
-            model = route.model if route else "own login"
-            self._ledger.add_usage(
-                [Usage(time.time(), self._plan.name, model, *tokens, None, "agent")]
-            )
 
     def _hold(self, refusal: Failed | Limited, view: View | None) -> None:
         if view and (isinstance(refusal, Limited) or refusal.needs_human):

@@ -87,9 +87,11 @@ class Operations:
         return runner.status.to_json()
 
     async def status(self) -> Json:
-        shift = await self._open()
-        shift.collect_usage()
-        return shift.status().to_json()
+        return (await self._open()).status().to_json()
+
+    async def catch_up(self) -> None:
+        """Bring the ledger up to date for someone who is about to read it."""
+        await (await self._open()).count_everything()
 
     async def send(
         self, id: str, target: str, text: str, sender: str, images: Sequence[str] = ()
@@ -126,10 +128,11 @@ class Operations:
         dispatcher = (await self._open()).dispatcher
         return (await dispatcher.wait(dispatcher.cancel(id).id, None, tell_caller.get())).to_json()
 
-    async def wait(self, id: str, timeout: float | None) -> Json:
+    async def wait(self, id: str, timeout: float | None, counted: bool) -> Json:
         shift = await self._open()
         task = await shift.dispatcher.wait(id, timeout, tell_caller.get())
-        shift.collect_usage()
+        if counted:
+            await shift.count_everything()
         return self._ledger.exact(self._ledger.task(task.id)).to_json()
 
     async def peek(self, pane: str) -> str:

@@ -84,7 +84,6 @@ class OpenShift:
         runners = [self._runner(pane, last_seen[pane.name]) for pane in plan.panes]
         self.dispatcher = Dispatcher(ledger, runners)
         self.dispatcher.fail_strays()
-        self.collect_usage()
         for runner in runners:
             if runner.status.state is PaneState.STARTING:
                 runner.start()
@@ -123,7 +122,10 @@ class OpenShift:
             panes=self.dispatcher.panes(),
         )
 
-    def collect_usage(self) -> None:
+    async def count_everything(self) -> None:
+        for runner in self.dispatcher.runners.values():
+            if runner.turns:
+                await runner.turns.tokens.caught_up()
         if self.gateway:
             self.gateway.collect_usage()
 
@@ -137,7 +139,7 @@ class OpenShift:
             runner.has_looked.set()
         self.dispatcher.close()
         await asyncio.to_thread(end_processes, self._paths, self.plan.mux)
-        self.collect_usage()
+        await self.count_everything()
 
     def _keep(self, work: Coroutine[None, None, None]) -> None:
         self._jobs.add(asyncio.create_task(work))

@@ -39,7 +39,7 @@ def round_trips(name: str, rounds: int) -> None:
                 bare=lambda: ask_bare(token()),
                 typer=lambda: run(project, sys.executable, "-c", "import typer"),
                 cli=lambda: run(project, "cockpit", "send", name, token(), "--wait"),
-                client=lambda: project.ask(name, token()),
+                client=lambda: project.client.wait(project.client.send(name, token()).id),
                 status=lambda: run(project, "cockpit", "status", "--json"),
             )
     row(

@@ -117,7 +117,7 @@ class Project:
         return self.wait(self.client.send(target, text))
 
     def wait(self, task):
-        return self.client.wait(task.id, PATIENCE)
+        return self.client.wait(task.id, PATIENCE, counted=True)
 
     def pane(self, name):
         return next(pane for pane in self.client.status().panes if pane.name == name)

@@ -48,6 +48,7 @@ _ERROR_LINK = "Open URL for more info?"
 
 class Aider(Agent):
     program = "aider"
+    needs_tools = False
     sees_images = True
 
     def __init__(self, seat: Seat, memory: Json) -> None:

@@ -1,27 +1,21 @@
 """What aider gets for one run, on top of the user's own settings."""
 
 import json
-import subprocess
+from pathlib import Path
 
 from cockpit.agents.base import Seat
 from cockpit.core.paths import write_private
+from cockpit.worktrees import unset_identity
 
 
 def identity(seat: Seat) -> dict[str, str]:
     """Where git has no identity, aider would write a made-up one into the repository."""
-    listed = subprocess.run(
-        "git config --get-regexp ^user",
-        shell=True,
-        cwd=seat.plan.cwd,
-        env=seat.env,
-        capture_output=True,
-    ).stdout
+    stand_in = {"user.name": "aider", "user.email": "aider@example.invalid"}
     env: dict[str, str] = {}
     count = int(seat.env.get("GIT_CONFIG_COUNT", 0))
-    for key, value in {"user.name": "aider", "user.email": "aider@example.invalid"}.items():
-        if key.encode() not in listed:
-            env |= {f"GIT_CONFIG_KEY_{count}": key, f"GIT_CONFIG_VALUE_{count}": value}
-            env["GIT_CONFIG_COUNT"] = str(count := count + 1)
+    for key in unset_identity(Path(seat.plan.cwd), seat.env):
+        env |= {f"GIT_CONFIG_KEY_{count}": key, f"GIT_CONFIG_VALUE_{count}": stand_in[key]}
+        env["GIT_CONFIG_COUNT"] = str(count := count + 1)
     return env
 
 

@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from cockpit.agents import envelope
-from cockpit.agents.base import Agent, Launch, Seat
+from cockpit.agents.base import Agent, Launch, Seat, Tokens
 from cockpit.agents.claude import screen, settings
 from cockpit.agents.claude.rewind import rewind
 from cockpit.agents.claude.turn import EVENTS, Turn
@@ -24,12 +24,13 @@ from cockpit.agents.signals import (
     Signal,
     blocked,
 )
+from cockpit.agents.steps import CTRL_C, ESCAPE
 from cockpit.core.paths import write_private
 from cockpit.core.records import Json, Task
 from cockpit.core.states import PaneState
 from cockpit.pane.view import Keystrokes, View, pasted_images, squash
 
-_ESCAPE, _CTRL_C, _OPEN_EDITOR = "\x1b", "\x03", "\x07"
+_OPEN_EDITOR = "\x07"
 _IMAGE = r"\[Image#\d+\]"
 _PASTED = re.compile(rf"({_IMAGE}|\[Pastedtext#\d+(\+\d+lines)?\])+")
 _AT_REST_SECONDS = 0.5
@@ -42,12 +43,11 @@ class ClaudeCode(Agent):
 
     def __init__(self, seat: Seat, memory: Json) -> None:
         super().__init__(seat, memory)
-        self._turn = Turn(own_login=not seat.route, background=memory.setdefault("background", []))
+        self._turn = Turn(own_login=not seat.route, background=memory.get("background", []))
         self._session_file: Path | None = None
         self._giving_up = False
         self._handover = seat.files / "prompt"
         self._usage = Usage(memory.setdefault("usage", {}))
-        self._tokens: tuple[int, int] | None = None
 
     async def launch(self) -> Launch:
         self.memory |= {"started": False, "background": []}
@@ -85,14 +85,14 @@ class ClaudeCode(Agent):
                 self.memory["transcript"] = hook.get("transcript_path", "")
             for signal in turn.read(hook):
                 if not isinstance(signal, Accepted):
-                    await self._count_tokens()
+                    self.memory["background"] = turn.background
                     # A prompt that ended one turn has yet to begin the next.
                     began_next = hook["hook_event_name"] == "UserPromptSubmit"
                     self.memory["offset"] = read_up_to if began_next else self.log.offset
                 yield signal
             read_up_to = self.log.offset
         if self._turn_is_over(view):
-            await self._count_tokens()
+            self.memory["background"] = turn.background
             self._giving_up = False
             self.checkpoint()
             yield turn.close()
@@ -132,7 +132,7 @@ class ClaudeCode(Agent):
         if box and not screen.is_working(view, box) and self._session().get("status") != "waiting":
             self._giving_up = bool(self._turn.awaited)
             return self._giving_up
-        return await self.host.press(_ESCAPE, view)
+        return await self.host.press(ESCAPE, view)
 
     async def clear_leftover(self, task_id: str, view: View) -> bool:
         box = screen.input_box(view)
@@ -143,7 +143,7 @@ class ClaudeCode(Agent):
             return False
         # Twice in a row, Ctrl-C would end Claude.
         rested = await self.host.until(lambda v: not v.shows("again to exit"), 5)
-        if not rested or rested.guard != view.guard or not await self.host.press(_CTRL_C, rested):
+        if not rested or rested.guard != view.guard or not await self.host.press(CTRL_C, rested):
             return False
         await self.host.until(lambda v: v.guard != view.guard, 5)
         return True
@@ -155,15 +155,10 @@ class ClaudeCode(Agent):
             self.memory["started"] = False
             await self.host.deliver(Keystrokes("/clear"), now)
 
-    def tokens(self) -> tuple[int, int] | None:
-        return self._tokens
-
-    async def _count_tokens(self) -> None:
-        route, trace = self.seat.route, self._turn.trace
-        self._tokens = None
-        if trace.transcript and not (route and route.accounted):
-            path = Path(trace.transcript)
-            self._tokens = await self._usage.of_turn(path, trace.prompt_ids, trace.last_words)
+    def tokens(self) -> Awaitable[Tokens] | None:
+        if not (trace := self._turn.trace).transcript:
+            return None
+        return self._usage.of_turn(Path(trace.transcript), trace.prompt_ids, trace.last_words)
 
     def _turn_is_over(self, view: View) -> bool:
         turn, box = self._turn, screen.input_box(view)

@@ -73,7 +73,7 @@ class Turn:
 
     def _stopped(self, hook: Json) -> Iterator[Signal]:
         earlier = set(self.background) - self.awaited
-        self.background[:] = [job["id"] for job in hook.get("background_tasks", [])]
+        self.background = [job["id"] for job in hook.get("background_tasks", [])]
         if hook.get("prompt_id", "") != self.prompt_id:
             self.awaited &= set(self.background)
             if self.awaited or not self._queued:

@@ -3,7 +3,8 @@
 import shlex
 from collections.abc import Iterable
 
-from cockpit.agents.checkup import Checkup, Server, commented_json, names, table
+from cockpit.agents.checkup import Checkup, Server, names, table
+from cockpit.agents.jsonc import commented_json
 
 
 class GeminiCheckup(Checkup):

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from cockpit.agents.base import Route, Seat
+from cockpit.agents.jsonc import commented_json
 from cockpit.core.paths import write_private
 from cockpit.core.records import Json
 
@@ -18,7 +19,6 @@ VERBATIM = "cockpit"
 
 # Conversations and bookkeeping stay apart from the user's, and their login is not needed.
 _NOT_LINKED = re.compile(r"(settings|projects|state|oauth_creds)\.json.*|commands|tmp|history")
-_STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
 
 def prepare(seat: Seat, route: Route, events: Iterable[str], hook: str) -> dict[str, str]:
@@ -67,7 +67,7 @@ def _layered(users: Path, ours: Json) -> str:
     with suppress(FileNotFoundError):
         text = users.read_text(encoding="utf-8-sig", errors="replace")
     try:
-        return json.dumps(_merge(json.loads(_STRING_OR_COMMENT.sub(r"\1", text)), ours), indent=2)
+        return json.dumps(_merge(commented_json(text), ours), indent=2)
     except ValueError:
         return text  # Gemini CLI says what is wrong with it
 

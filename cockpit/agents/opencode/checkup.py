@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from cockpit.agents.checkup import Checkup, Server, commented_json, names, table
+from cockpit.agents.checkup import Checkup, Server, names, table
+from cockpit.agents.jsonc import commented_json
 
 _NAMES = ("opencode.json", "opencode.jsonc")
 _FOLDERS = {"CONFIG": ".config", "DATA": ".local/share", "STATE": ".local/state", "CACHE": ".cache"}

@@ -1,11 +1,11 @@
 """The settings that OpenCode gets for one run, on top of the user's own."""
 
 import json
-import re
 from contextlib import suppress
 from pathlib import Path
 
 from cockpit.agents.base import Route, Seat
+from cockpit.agents.jsonc import commented_json
 from cockpit.core.errors import BadInput
 from cockpit.core.paths import write_private
 from cockpit.core.records import Json
@@ -14,9 +14,6 @@ _PLUGIN = Path(__file__).with_name("plugin.js")
 _PROVIDER, _KEY_VARIABLE = "cockpit", "COCKPIT_PROXY_KEY"
 _TUI_FILE, _INLINE = "OPENCODE_TUI_CONFIG", "OPENCODE_CONFIG_CONTENT"
 _BUILT_IN_AGENTS = ("build", "plan", "general", "explore", "title", "summary", "compaction")
-_STRING = r'("(?:\\.|[^"\\])*")'
-_COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?\*/", re.DOTALL)
-_LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*[}}\]])")
 
 
 def plugin_variables(seat: Seat, options: Json) -> dict[str, str]:
@@ -55,11 +52,8 @@ def _anchored(plugin: str | list[str], folder: Path) -> object:
 
 
 def _parse(text: str, source: str) -> Json:
-    """OpenCode's JSON may have comments, and a comma after the last item."""
-    for pattern in (_COMMENT, _LAST_COMMA):
-        text = pattern.sub(lambda found: found[1] or "", text)
     try:
-        settings = json.loads(text.strip() or "{}")
+        settings = commented_json(text, last_commas=True)
     except ValueError as error:
         raise BadInput(f"{source} is not valid JSON: {error}") from None
     if not isinstance(settings, dict):

@@ -10,6 +10,8 @@ class Kit:
     approve_keys = ("Enter",)
     keeps_conversation_after_failure = True
     resumes = True
+    asks_permission = True
+    is_billed = True
     sees_images = True
     remembers_images = True
     """Whether a task's images stay in the conversation, as its text does."""
