@@ -66,7 +66,7 @@ class Client:
         """
         from concurrent.futures import ThreadPoolExecutor
 
-        from cockpit import doctor
+        from cockpit import doctor, processes
         from cockpit.layout import load_plan
 
         if self.paths.choice.exists():  # an open shift goes on as it was started
@@ -74,10 +74,14 @@ class Client:
             layout, mux = layout or before["layout"], mux or before["mux"]
         plan, env = load_plan(self.paths.root, layout, mux), dict(os.environ)
         fresh = not self._has_open_panes()
-        gaps = doctor.prepare(plan, self.paths, env, offer_pull) if fresh else []
-        with ThreadPoolExecutor() as meanwhile:
-            others = fresh and meanwhile.submit(doctor.other_gaps, plan, self.paths.root, env)
-            started = self._call("up", plan=plan.to_json(), env=env)
+        try:
+            gaps = doctor.prepare(plan, self.paths, env, offer_pull) if fresh else []
+            with ThreadPoolExecutor() as meanwhile:
+                others = fresh and meanwhile.submit(doctor.other_gaps, plan, self.paths.root, env)
+                started = self._call("up", plan=plan.to_json(), env=env)
+        finally:
+            if not self.paths.shift.exists():  # Ollama may have been started for nothing
+                processes.end(processes.owned(self.paths))
         if others:
             gaps += others.result()
             layout = os.path.abspath(layout) if layout and os.path.isfile(layout) else layout

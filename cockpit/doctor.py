@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from cockpit import processes
 from cockpit.agents import agent_class
 from cockpit.agents.checkup import agent_gaps
 from cockpit.core.errors import BadInput
@@ -42,14 +41,10 @@ def prepare(
     """Before a shift: start Ollama, offer its missing models, and refuse what cannot work."""
     refuse_if_fatal(unset_keys(plan, env))
     deployments, shared = Catalog(plan).in_use(plan), plan.keys | shared_environment(plan, env)
-    try:
-        start_servers(deployments, paths, shared)
-        for server, model in missing_models(deployments, plan.keys | dict(env)):
-            offer_pull(server, model)
-        refuse_if_fatal(gaps := _model_gaps(plan, env))
-    except BaseException:
-        processes.end(processes.owned(paths))
-        raise
+    start_servers(deployments, paths, shared)
+    for server, model in missing_models(deployments, plan.keys | dict(env)):
+        offer_pull(server, model)
+    refuse_if_fatal(gaps := _model_gaps(plan, env))
     return gaps
 
 

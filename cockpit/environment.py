@@ -22,7 +22,7 @@ _LOOPBACK = "127.0.0.1"
 def shared_environment(plan: Plan, env: Mapping[str, str]) -> dict[str, str]:
     """The user's, without the proxy's keys."""
     file_secrets = secret_values(plan.keys)
-    withheld = {*MUX_VARIABLES, processes.OWNER, PANE_VARIABLE, *withheld_from_panes(plan)}
+    withheld = {*MUX_VARIABLES, processes.OWNER, PANE_VARIABLE, *withheld_from_panes(plan, env)}
     withheld |= {name for name, value in plan.keys.items() if value in file_secrets}
     return {
         name: value

@@ -3,6 +3,7 @@
 import json
 
 import httpx
+import psutil
 import pytest
 
 from cockpit.demo.model import Reply
@@ -40,11 +41,14 @@ def shift():
             "dear": model.entry(**DEAR),
             "down": model.entry(api_base=f"http://127.0.0.1:{free_port()}/v1", fallback="dear"),
             "hanging": hanging.entry(timeout=2, fallback="dear"),
+            "keyless": {"model": "deepinfra/nameless", "api_base": f"{model.url}/v1"},
+            "openai": model.entry(api_key="os.environ/OPENAI_API_KEY"),
             "unpriced": {"model": "openai/nameless", "api_base": f"{model.url}/v1"},
         }
         panes = [AIDER.pane(project, model), CLAUDE.pane(project, model)]
         model.is_aside = lambda request: False
         panes += [chat_pane(), *(chat_pane(name, model=name) for name in list(models)[1:])]
+        project.env |= {"OPENAI_API_KEY": "for-openai-alone", "LITELLM_MASTER_KEY": "sk-" + token()}
         project.up(*panes, models=models)
         yield project, model
 
@@ -108,10 +112,20 @@ def test_a_panes_key_is_good_only_for_its_model_and_routes(shift):
     assert not model.asked(mark)
 
 
+def test_a_key_goes_to_its_own_provider_and_to_no_pane(shift):
+    project, model = shift
+    for pane, gets_it in ("openai", True), ("keyless", False):
+        project.ask(pane, mark := token())
+        assert any("for-openai-alone" in str(r.headers) for r in model.asked(mark)) == gets_it
+    env = psutil.Process(project.pane("chat").pid).environ()
+    assert not env.keys() & {"OPENAI_API_KEY", "LITELLM_MASTER_KEY"}
+
+
 def test_health_gives_each_models_latency_or_its_cause_and_cure(shift):
     project, _ = shift
     found = {m["name"]: m for m in project.json("health", "--timeout", 5, code=1)["models"]}
-    assert [name for name, m in found.items() if not m["healthy"]] == ["down", "hanging"]
+    assert [name for name, m in found.items() if m["healthy"]][:2] == ["scripted", "dear"]
+    assert not found["down"]["healthy"] and not found["hanging"]["healthy"]
     assert found["scripted"]["seconds"] > 0 and found["scripted"]["error"] is None
     assert "Start the server at http://127.0.0.1" in found["down"]["fix"]
     assert "--timeout" in found["hanging"]["fix"]
@@ -201,6 +215,6 @@ def test_up_refuses_a_budget_that_it_could_not_enforce(project, model):
     assert "price of spare is not known" in refusal and "  output_cost_per_token: " in refusal
     assert not project.processes()
     project.layout(chat_pane(budget=1), models={"scripted": {"model": "deepseek/deepseek-chat"}})
-    assert project.json("doctor") == {"verdict": "READY", "gaps": []}
+    assert [gap["fix"] for gap in project.json("doctor")["gaps"]] == ["export DEEPSEEK_API_KEY=..."]
     project.layout({"name": "own", "agent": "claude", "budget": 1})
     assert "cockpit's own proxy" in project.run("up", "-d", code=2).stderr

@@ -1,4 +1,3 @@
-
 import pytest
 
 from cockpit.demo.model import Reply

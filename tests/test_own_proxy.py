@@ -1,12 +1,26 @@
 """A user's own LiteLLM config, and a team's running proxy."""
 
+import json
+
 import httpx
 import pytest
 import yaml
 
+from cockpit.layout import load_plan
 from tests.harness import Project, chat_pane, free_port, lines_pane, token, wait_for
 from tests.test_accounting import complete
 
+AZURE = """
+model_list:
+  - model_name: gpt
+    litellm_params: {model: azure/my-deployment, api_version: 2024-02-01, api_key: k}
+    model_info: {base_model: azure/gpt-4o}
+  - model_name: local
+    litellm_params: {model: gpt-4o, api_key: k}
+    model_info:
+litellm_settings:
+  fallbacks:
+"""
 CALLBACK = """
 from litellm.integrations.custom_logger import CustomLogger
 
@@ -100,3 +114,11 @@ def test_a_proxy_that_cannot_start_blocks_its_panes_with_the_cause(project, mode
     project.up(chat_pane(), lines_pane(), proxy=proxy, models={"scripted": model.entry()})
     assert "no_such" in project.wait_for_state("chat", "blocked", "proxy does not start").reason
     assert project.ask("lines", "fine").state == "done"
+
+
+def test_an_azure_config_as_people_write_it_can_have_a_budget(project):
+    project.write("litellm.yaml", AZURE)
+    project.layout(chat_pane(model="gpt"), proxy={"config": "litellm.yaml"}, budget=1)
+    plan = load_plan(project.root)
+    assert "2024-02-01" in json.dumps(plan.to_json())
+    assert project.json("doctor")["verdict"] == "READY"

@@ -1,5 +1,6 @@
 """The layout's `proxy`, with the user's own LiteLLM config read in."""
 
+import json
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
@@ -56,7 +57,9 @@ def _read(path: Path, *, included: bool = False) -> Json:
     includes = document.validate(_Config).include
     for place, problem in unusable_settings(document.data):
         document.fail(place, problem)
-    config: Json = {key: value for key, value in document.data.items() if key != "include"}
+    # An unquoted `api_version: 2024-02-01` is a date to YAML.
+    config: Json = json.loads(json.dumps(document.data, default=str))
+    config.pop("include", None)
     # As LiteLLM does it: one level, lists joined, and anything else replaced.
     for name in [] if included else includes:
         for key, value in _read(path.parent / name, included=True).items():

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from cockpit.models.catalog import OLLAMA, Deployment
+from cockpit.models.catalog import Deployment
 from cockpit.models.ollama import server_of
 
 TOOLS, VISION, THINKING = "tools", "vision", "thinking"
@@ -13,12 +13,12 @@ _WORDS = {TOOLS: "cannot call tools", VISION: "cannot see images"}
 
 def lacking(deployment: Deployment, env: Mapping[str, str]) -> set[str]:
     """May ask Ollama, and so block or raise `OllamaUnreachable`."""
-    if deployment.provider == OLLAMA:
+    if deployment.is_ollama:
         has = server_of(deployment, env).capabilities(deployment.upstream)
         return {TOOLS, VISION, THINKING} - set(has) if has else set()
     listed = deployment.listed
-    info = listed | deployment.entry.get("model_info", {})
-    # The list is complete about vision, but often silent about tools.
+    info = listed | deployment.info
+    # The list is mostly silent where it means no. For tools, a request then says so by itself.
     return {
         ability
         for ability, key in _LISTED_AS.items()
@@ -27,4 +27,5 @@ def lacking(deployment: Deployment, env: Mapping[str, str]) -> set[str]:
 
 
 def inability(deployment: Deployment, ability: str) -> str:
-    return f"the model {deployment.name} ({deployment.upstream}) {_WORDS[ability]}"
+    unless = "" if deployment.is_ollama else f" (if it can, give it `{_LISTED_AS[ability]}: true`)"
+    return f"the model {deployment.name} ({deployment.upstream}) {_WORDS[ability]}{unless}"

@@ -1,6 +1,7 @@
 """The models that a plan offers: those of its `models`, and those of the user's own config."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -13,11 +14,14 @@ from cockpit.core.plan import Plan
 from cockpit.core.records import Json
 
 REFERENCE = "os.environ/"
-OLLAMA = "ollama_chat"
 CONTEXT_SIZE = 32768
 """Ollama's own default is too small for any agent, and it reloads a model at each change."""
 
-PRICE_KEYS = ("input_cost_per_token", "output_cost_per_token")
+_OLLAMA = ("ollama", "ollama_chat")
+_EMBEDS = re.compile(r"embed|bge|minilm|paraphrase|\be5\b")
+_PRICE_KEYS = ("input_cost_per_token", "output_cost_per_token")
+_ABILITY_KEYS = ("supports_vision", "supports_function_calling")
+_OTHER_FALLBACKS = ("context_window_fallbacks", "content_policy_fallbacks")
 
 
 @dataclass(frozen=True)
@@ -28,12 +32,19 @@ class Deployment:
     name: str
     params: Json
     entry: Json
-    """Its other keys."""
+    """As it was written, with its other keys."""
+
+    @property
+    def info(self) -> Json:
+        return self.entry.get("model_info") or {}
 
     @property
     def provider(self) -> str:
-        provider, slash, _ = str(self.params["model"]).partition("/")
-        return provider if slash else "anthropic" if provider.startswith("claude") else "openai"
+        return _provider(self.params)
+
+    @property
+    def is_ollama(self) -> bool:
+        return self.provider in _OLLAMA
 
     @property
     def upstream(self) -> str:
@@ -41,20 +52,22 @@ class Deployment:
         return str(self.params["model"]).removeprefix(f"{self.provider}/")
 
     @property
-    def states_price(self) -> bool:
-        return all(key in self.entry.get("model_info", {}) | self.params for key in PRICE_KEYS)
+    def has_price(self) -> bool:
+        stated = all(key in self.info | self.params for key in _PRICE_KEYS)
+        return stated or bool(self.listed.keys() & {"input_cost_per_token", "tiered_pricing"})
 
     @property
     def listed(self) -> Json:
         """What LiteLLM's price list says of it."""
-        for key in (f"{self.provider}/{self.upstream}", self.upstream):
-            if (
-                (found := _price_list().get(key, {}))
-                .get("litellm_provider", "")
-                .startswith(self.provider)
-            ):
-                return dict(found)
-        return {}
+        if base := (self.info | self.params).get("base_model"):
+            return _price_list().get(base, {})
+        named = (
+            _price_list().get(key, {})
+            for key in (f"{self.provider}/{self.upstream}", self.upstream)
+        )
+        return next(
+            (n for n in named if n.get("litellm_provider", "").startswith(self.provider)), {}
+        )
 
 
 class Catalog:
@@ -63,20 +76,20 @@ class Catalog:
         router = self.config.get("router_settings") or {}
         aliases = router.get("model_group_alias") or {}
         self._aliases = {k: v["model"] if isinstance(v, dict) else v for k, v in aliases.items()}
-        self.own_fallbacks = [
-            {n: [p["fallback"]]} for n, p in plan.models.items() if "fallback" in p
-        ]
-        theirs = [*(self.config.get("litellm_settings") or {}).get("fallbacks", [])]
-        self.fallbacks = [*(router.get("fallbacks") or theirs), *self.own_fallbacks]
+        settings = (self.config.get("litellm_settings") or {}) | router
+        ours = [{n: [p["fallback"]]} for n, p in plan.models.items() if "fallback" in p]
+        self.fallbacks = [*(settings.get("fallbacks") or []), *ours]
+        self._rules = [*self.fallbacks, {"*": settings.get("default_fallbacks") or []}]
+        self._rules += [rule for key in _OTHER_FALLBACKS for rule in settings.get(key) or []]
 
         entries = [*(self.config.get("model_list") or [])]
-        entries += [{"model_name": n, "litellm_params": _ours(p)} for n, p in plan.models.items()]
+        entries += [_entry(name, params) for name, params in plan.models.items()]
         self.deployments: list[Deployment] = []
         seen = Counter[str]()
         for entry in entries:
             seen[name := str(entry["model_name"])] += 1
             unique = name if seen[name] == 1 else f"{name}#{seen[name]}"
-            params = _for_ollama(entry["litellm_params"])
+            params = _for_ollama(entry["litellm_params"], entry.get("model_info") or {})
             self.deployments.append(Deployment(unique, name, params, entry))
 
     @property
@@ -96,7 +109,7 @@ class Catalog:
         """Those, and their fallbacks."""
         names = [name]
         for current in names:
-            for rule in self.fallbacks:
+            for rule in self._rules:
                 names += [n for n in rule.get(current, rule.get("*", [])) if n not in names]
         return [deployment for each in names for deployment in self.serving(str(each))]
 
@@ -111,26 +124,40 @@ def resolved(value: str, env: Mapping[str, str]) -> str:
     return env.get(value.removeprefix(REFERENCE), "") if value.startswith(REFERENCE) else value
 
 
-def _ours(params: Json) -> Json:
-    params = {key: value for key, value in params.items() if key != "fallback"}
-    provider, _, model = params["model"].partition("/")
+def _provider(params: Json) -> str:
+    if named := params.get("custom_llm_provider"):
+        return str(named)
+    model = str(params["model"])
+    if "/" in model:
+        return model.partition("/")[0]
+    guess = "anthropic" if model.startswith("claude") else "openai"
+    return str(_price_list().get(model, {}).get("litellm_provider", guess)).partition("-")[0]
+
+
+def _entry(name: str, written: Json) -> Json:
+    """One of the layout's `models`, in LiteLLM's form."""
+    params = {k: v for k, v in written.items() if k not in ("fallback", *_ABILITY_KEYS)}
+    provider = _provider(params)
     if "api_base" in params and provider in ("openai", "hosted_vllm"):
         # Such a server may speak only chat completions, and must not be sent OPENAI_API_KEY.
         params = {"api_key": "none", "use_chat_completions_api": True, **params}
-        if params["use_chat_completions_api"]:
-            params["model"] = f"hosted_vllm/{model}"
-    return params
+        if params["use_chat_completions_api"] and "custom_llm_provider" not in params:
+            params["model"] = "hosted_vllm/" + params["model"].removeprefix(f"{provider}/")
+    info = {key: written[key] for key in _ABILITY_KEYS if key in written}
+    return {"model_name": name, "litellm_params": params, "model_info": info}
 
 
-def _for_ollama(params: Json) -> Json:
+def _for_ollama(params: Json, info: Json) -> Json:
     provider, _, model = params["model"].partition("/")
-    if provider not in ("ollama", OLLAMA):
+    if provider not in _OLLAMA:
         return params
-    params = {"num_ctx": CONTEXT_SIZE, **dict.fromkeys(PRICE_KEYS, 0), **params}
+    params = dict.fromkeys(_PRICE_KEYS, 0) | params
+    if info.get("mode") == "embedding" or _EMBEDS.search(model):
+        return params
     # Without this, Ollama silently cuts a prompt that is too long.
-    params["extra_body"] = {**params.get("extra_body", {}), "truncate": False}
-    # LiteLLM's `ollama/` flattens a chat and fakes tools, but only it can embed.
-    return params if "embed" in model else params | {"model": f"{OLLAMA}/{model}"}
+    extra = {**(params.get("extra_body") or {}), "truncate": False}
+    # LiteLLM's `ollama/` flattens a chat and fakes tools.
+    return {"num_ctx": CONTEXT_SIZE, **params, "extra_body": extra, "model": f"ollama_chat/{model}"}
 
 
 def _filled_in(wildcard: Deployment, name: str) -> Deployment:

@@ -7,15 +7,19 @@ from cockpit.core.gaps import Gap
 from cockpit.core.plan import Plan
 from cockpit.models.abilities import TOOLS, inability, lacking
 from cockpit.models.budgets import SHIFT, planned_budgets
-from cockpit.models.catalog import OLLAMA, Catalog, Deployment
-from cockpit.models.keys import proxy_variables, unset_keys
+from cockpit.models.catalog import Catalog, Deployment
+from cockpit.models.keys import proxy_variables, unset_keys, unset_usual_keys
 from cockpit.models.ollama import Ollama, OllamaUnreachable, server_of
 
 
 def model_gaps(plan: Plan, env: Mapping[str, str], need_tools: set[str]) -> list[Gap]:
     """`need_tools` names the panes whose agents work by calling tools."""
     catalog, variables = Catalog(plan), proxy_variables(plan, env)
-    gaps = [*unset_keys(plan, env), *unknown_prices(plan, planned_budgets(plan))]
+    gaps = [
+        *unset_keys(plan, env),
+        *unset_usual_keys(plan, env),
+        *unknown_prices(plan, planned_budgets(plan)),
+    ]
     if plan.proxy.url:
         problem = "Through a team's proxy there are no costs, budgets or keys for each pane."
         gaps.append(Gap(problem, "To have them, use its config: `proxy: {config: FILE}`"))
@@ -24,7 +28,7 @@ def model_gaps(plan: Plan, env: Mapping[str, str], need_tools: set[str]) -> list
     vital = {reachable[0].id for reachable in alone if len(reachable) == 1}
     running: dict[Ollama, bool] = {}
     for deployment in catalog.in_use(plan):
-        if deployment.provider == OLLAMA:
+        if deployment.is_ollama:
             server = server_of(deployment, variables)
             if server not in running:
                 running[server] = server.is_running()
@@ -33,7 +37,7 @@ def model_gaps(plan: Plan, env: Mapping[str, str], need_tools: set[str]) -> list
         for deployment in (
             catalog.serving(pane.model) if pane.model and pane.name in need_tools else []
         ):
-            reachable = deployment.provider != OLLAMA or running[server_of(deployment, variables)]
+            reachable = not deployment.is_ollama or running[server_of(deployment, variables)]
             if reachable and TOOLS in lacking(deployment, variables):
                 problem = f"{pane.agent} needs tools, and {inability(deployment, TOOLS)}."
                 fix = (
@@ -50,7 +54,7 @@ def unknown_prices(plan: Plan, scopes: Iterable[str]) -> Iterator[Gap]:
     covered += [
         d for p in plan.panes if p.model and p.name in scopes for d in catalog.reachable(p.model)
     ]
-    for deployment in {d.name: d for d in covered if not _has_price(d)}.values():
+    for deployment in {d.name: d for d in covered if not d.has_price}.values():
         yield Gap(
             f"The budget cannot be enforced: the price of {deployment.name} is not known.",
             f"Add these lines to {deployment.name}, with its prices in USD (0 if it is free):\n"
@@ -63,14 +67,8 @@ def missing_models(
     deployments: list[Deployment], env: Mapping[str, str]
 ) -> list[tuple[Ollama, str]]:
     """Those that a running Ollama could pull."""
-    wanted = {(server_of(d, env), d.upstream): None for d in deployments if d.provider == OLLAMA}
+    wanted = {(server_of(d, env), d.upstream): None for d in deployments if d.is_ollama}
     return [(s, model) for s, model in wanted if s.is_running() and s.capabilities(model) is None]
-
-
-def _has_price(deployment: Deployment) -> bool:
-    return deployment.states_price or bool(
-        deployment.listed.keys() & {"input_cost_per_token", "tiered_pricing"}
-    )
 
 
 def _ollama_gaps(

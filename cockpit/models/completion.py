@@ -45,7 +45,7 @@ class Completion:
     tokens: tuple[int, int] | None = None
 
     def __iter__(self) -> Iterator[str]:
-        ending = None
+        ending, said = None, False
         for event in self._events():
             if error := event.get("error"):
                 raise CockpitError(error_message(error))
@@ -54,9 +54,12 @@ class Completion:
             for choice in event.get("choices", [])[:1]:
                 ending = choice.get("finish_reason") or ending
                 if piece := choice.get("delta", {}).get("content"):
+                    said = True
                     yield piece
         if ending is None:
             raise CockpitError("The answer broke off before its end. Ask again.")
+        if ending == "content_filter" or not said:
+            raise CockpitError(f"The model gave no whole answer (finish reason: {ending}).")
         if ending == "length":
             yield CUT_OFF
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 
 from cockpit.core.records import Json
-from cockpit.models.catalog import OLLAMA, Catalog, Deployment
+from cockpit.models.catalog import REFERENCE, Catalog, Deployment
+from cockpit.models.keys import HIDDEN_OPENAI_KEY, OPENAI_KEY
 from cockpit.models.ollama import server_of
 
 _REQUEST_SECONDS = 600
@@ -78,10 +79,13 @@ def unusable_settings(config: Json) -> Iterator[tuple[tuple[str, str], str]]:
 
 def _entry(deployment: Deployment, env: Mapping[str, str]) -> Json:
     params = deployment.params
-    if deployment.provider == OLLAMA:
+    key = params.get("api_key", deployment.provider == "openai" and REFERENCE + OPENAI_KEY)
+    if key == REFERENCE + OPENAI_KEY:
+        params = params | {"api_key": REFERENCE + HIDDEN_OPENAI_KEY}
+    if deployment.is_ollama:
         params = params | {"api_base": server_of(deployment, env).url}
     info = {
         "health_check_timeout": _LONGEST_PROBE_SECONDS,
-        **deployment.entry.get("model_info", {}),
+        **deployment.info,
     }
     return deployment.entry | {"litellm_params": params, "model_info": info | {"id": deployment.id}}

@@ -10,7 +10,7 @@ import httpx
 from cockpit.core.plan import Plan
 from cockpit.core.records import HUMAN, Json
 from cockpit.core.text import span
-from cockpit.models.catalog import OLLAMA, REFERENCE, Catalog, Deployment
+from cockpit.models.catalog import REFERENCE, Catalog, Deployment
 from cockpit.models.completion import connect, error_message, user_message
 from cockpit.models.ollama import server_of
 from cockpit.models.proxy import Access
@@ -60,7 +60,7 @@ def _ask(proxy: httpx.Client, name: str, is_id: bool, seconds: float) -> str | N
 
 def _cure(error: str, deployment: Deployment | None, env: Mapping[str, str]) -> str:
     params = deployment.params if deployment else {}
-    ollama = deployment and deployment.provider == OLLAMA and server_of(deployment, env)
+    ollama = deployment and deployment.is_ollama and server_of(deployment, env)
 
     def says(pattern: str) -> bool:
         return bool(re.search(pattern, error, re.IGNORECASE))

@@ -7,6 +7,9 @@ from cockpit.core.gaps import Gap
 from cockpit.core.plan import Plan
 from cockpit.models.catalog import REFERENCE, Catalog
 
+# LiteLLM sends this key to any provider whose own is missing, so it gets it under another name.
+OPENAI_KEY, HIDDEN_OPENAI_KEY = "OPENAI_API_KEY", "COCKPIT_OPENAI_API_KEY"
+
 _PLUMBING = re.compile(
     r"PATH|HOME|LANG|LC_\w+|TZ|TMPDIR|SSL_\w+|\w+_CA_BUNDLE|(HTTPS?|ALL|NO)_PROXY", re.IGNORECASE
 )
@@ -18,6 +21,7 @@ _PREFIXES = {
     "together": ("TOGETHER",),
     "perplexity": ("PERPLEXITY",),
 }
+_WITHOUT_KEYS = ("bedrock", "sagemaker", "vertex", "azure", "github_copilot", "lm_studio")
 _AGENTS_WOULD_SPEND = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY")
 
 
@@ -37,6 +41,20 @@ def unset_keys(plan: Plan, env: Mapping[str, str]) -> list[Gap]:
     ]
 
 
+def unset_usual_keys(plan: Plan, env: Mapping[str, str]) -> Iterator[Gap]:
+    """A model that names no key uses its provider's usual variable."""
+    keys = [name for name in proxy_variables(plan, env) if name.endswith("API_KEY")]
+    for deployment in Catalog(plan).in_use(plan):
+        provider = deployment.provider
+        exempt = deployment.params.keys() & {"api_key", "api_base", "mock_response"}
+        if not (exempt or deployment.is_ollama or provider.startswith(_WITHOUT_KEYS)) and not any(
+            name.startswith(_prefixes(provider)) for name in keys
+        ):
+            yield Gap(
+                f"Model {deployment.name} has no key.", f"export {provider.upper()}_API_KEY=..."
+            )
+
+
 def named_keys(plan: Plan) -> dict[str, str]:
     """Each `os.environ/` variable, with who needs it."""
     named = dict.fromkeys(_references([plan.proxy.config, plan.proxy.api_key]), "The proxy")
@@ -52,16 +70,19 @@ def proxy_environment(plan: Plan, env: Mapping[str, str]) -> dict[str, str]:
     prefixes = tuple(p for name in [*_providers(plan), *loggers] for p in _prefixes(name))
     named = named_keys(plan)
     return {
-        name: value
+        HIDDEN_OPENAI_KEY if name == OPENAI_KEY else name: value
         for name, value in proxy_variables(plan, env).items()
         if name in named or name.startswith(prefixes) or _PLUMBING.fullmatch(name)
     }
 
 
-def withheld_from_panes(plan: Plan) -> set[str]:
+def withheld_from_panes(plan: Plan, env: Mapping[str, str]) -> set[str]:
     """An agent that found one of these would bill it, and not its own login."""
-    implied = {f"{prefix}API_KEY" for name in _providers(plan) for prefix in _prefixes(name)}
-    return {*named_keys(plan), *implied, *_AGENTS_WOULD_SPEND} if plan.has_proxy else set()
+    if not plan.has_proxy:
+        return set()
+    prefixes = tuple(prefix for name in _providers(plan) for prefix in _prefixes(name))
+    implied = {name for name in env if name.startswith(prefixes) and name.endswith("API_KEY")}
+    return {*named_keys(plan), *implied, *_AGENTS_WOULD_SPEND, "LITELLM_MASTER_KEY"}
 
 
 def _providers(plan: Plan) -> set[str]:

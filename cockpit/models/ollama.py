@@ -13,7 +13,8 @@ from cockpit import processes
 from cockpit.core.detach import start_detached
 from cockpit.core.errors import CockpitError
 from cockpit.core.paths import Paths
-from cockpit.models.catalog import OLLAMA, Deployment, resolved
+from cockpit.core.secrets import secret_values
+from cockpit.models.catalog import Deployment, resolved
 
 if TYPE_CHECKING:
     import httpx
@@ -64,6 +65,7 @@ class Ollama:
         if not (program and self.is_local) or self.is_running():
             return
         paths.create()
+        env = {k: v for k, v in env.items() if k.startswith("OLLAMA_") or not secret_values({k: v})}
         settings = {"OLLAMA_NO_CLOUD": "1", **env, "OLLAMA_HOST": urlsplit(self.url).netloc}
         log = paths.runtime / "ollama.log"
         server = start_detached([program, "serve"], settings | processes.owner_mark(paths), log)
@@ -101,5 +103,5 @@ def server_of(deployment: Deployment, env: Mapping[str, str]) -> Ollama:
 
 
 def start_servers(deployments: list[Deployment], paths: Paths, env: Mapping[str, str]) -> None:
-    for server in {server_of(d, env) for d in deployments if d.provider == OLLAMA}:
+    for server in {server_of(d, env) for d in deployments if d.is_ollama}:
         server.start(paths, env)

@@ -19,8 +19,8 @@ from cockpit.core.detach import cap_logs
 from cockpit.core.plan import Plan
 from cockpit.core.records import HUMAN, Json
 from cockpit.models.abilities import THINKING, TOOLS, VISION, inability, lacking
-from cockpit.models.budgets import Budgets, planned_budgets
-from cockpit.models.catalog import OLLAMA, Catalog, Deployment
+from cockpit.models.budgets import SHIFT, Budgets, planned_budgets
+from cockpit.models.catalog import Catalog, Deployment
 from cockpit.models.ollama import OllamaUnreachable
 
 _PANE_ROUTES = re.compile(
@@ -36,6 +36,7 @@ _NOT_FOR_PANES = (
     "output_cost_per_token",
 )
 _IMAGE_PARTS = ("image_url", "image", "input_image")
+_FIGURES = ("prompt_tokens", "completion_tokens", "response_cost")
 _PROBE = "litellm-internal-health-check"
 
 _settings: Json = json.loads(Path(os.environ["COCKPIT_PROXY_SETTINGS"]).read_bytes())
@@ -57,6 +58,7 @@ class Keeper(CustomLogger):
     def __init__(self) -> None:
         super().__init__()
         self._lacks: dict[tuple[str, str], set[str]] = {}
+        self._broken: dict[str, dict[str, float]] = {}
 
     async def async_pre_call_hook(
         self, user_api_key_dict: UserAPIKeyAuth, cache: Any, data: Json, call_type: Any
@@ -79,6 +81,9 @@ class Keeper(CustomLogger):
             return None
         if "*" in deployment.name:
             deployment = replace(deployment, params=deployment.params | {"model": kwargs["model"]})
+            if SHIFT in _budgets.limits() and not deployment.has_price:
+                refusal = f"cockpit: the budget cannot hold {kwargs['model']}, which has no price"
+                raise litellm.BadRequestError(refusal, deployment.name, deployment.provider)
         needs = {TOOLS: kwargs.get("tools"), VISION: _has_image(kwargs)}
         thinks = kwargs.get("thinking") or kwargs.get("reasoning_effort")
         lacks = await self._lacking(deployment) if thinks or any(needs.values()) else set()
@@ -87,7 +92,7 @@ class Keeper(CustomLogger):
             raise litellm.BadRequestError(refusal, deployment.name, deployment.provider)
         if THINKING in lacks:
             kwargs |= {"thinking": None, "reasoning_effort": None}
-        if deployment.provider == OLLAMA:
+        if deployment.is_ollama:
             kwargs["num_ctx"] = deployment.params["num_ctx"]
         return kwargs
 
@@ -95,10 +100,24 @@ class Keeper(CustomLogger):
         self, kwargs: Json, response_obj: Any, start_time: Any, end_time: Any
     ) -> None:
         call = kwargs["standard_logging_object"]
+        # After a fallback, the figures include those of the stream that broke.
+        billed = self._broken.pop(call["litellm_call_id"], {})
+        self._bill(call | {key: max(call[key] - spent, 0) for key, spent in billed.items()})
+
+    async def async_log_failure_event(
+        self, kwargs: Json, response_obj: Any, start_time: Any, end_time: Any
+    ) -> None:
+        """A provider charges for a stream that broke half-way."""
+        call = kwargs.get("standard_logging_object")
+        if call and call["completion_tokens"] and call["litellm_call_id"] not in self._broken:
+            self._broken[call["litellm_call_id"]] = {key: call[key] for key in _FIGURES}
+            self._bill(call)
+
+    def _bill(self, call: Json) -> None:
         caller = call["metadata"]["user_api_key_alias"]
         deployment = _deployments.get(call["model_id"]) or _probed(call)
         # LiteLLM reports an unknown price as 0.
-        priced = call["response_cost"] or (deployment and deployment.states_price)
+        priced = call["response_cost"] or (deployment and deployment.has_price)
         row = {
             "at": call["startTime"],
             "pane": HUMAN if caller in (None, _PROBE) else caller,
@@ -120,7 +139,7 @@ class Keeper(CustomLogger):
                 lacks = await asyncio.to_thread(lacking, deployment, os.environ)
             except OllamaUnreachable:
                 return set()  # the request itself will fail, and say why
-            if not lacks and deployment.provider == OLLAMA:
+            if not lacks and deployment.is_ollama:
                 return lacks  # it may not have been pulled yet
             self._lacks[key] = lacks
         return self._lacks[key]
