@@ -90,7 +90,7 @@ def test_text_that_looks_like_a_command_is_prose(seat):
         text = form.format(mark := token())
         answer = seat.project.run("send", seat.name, text, "--wait").stdout
         assert answer == f"answer to {mark}\n"
-        assert [text + "\n" in request.prompt for request in seat.model.asked(mark)] == [True]
+        assert [text in r.prompt.split("\n") for r in seat.model.asked(mark)] == [True]
     assert not (seat.project.root / "x").exists()
 
 

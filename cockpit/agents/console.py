@@ -49,7 +49,9 @@ def serve(
 
     keys = KeyBindings()
     keys.add("escape", "enter")(lambda event: event.current_buffer.newline(copy_margin=False))
-    session: PromptSession[str] = PromptSession("> ", prompt_continuation="  ", key_bindings=keys)
+    session: PromptSession[str] = PromptSession(
+        "> ", prompt_continuation="  ", key_bindings=keys, enable_suspend=True
+    )
     session.app.after_render += lambda app: entitle(
         _WORKING if app.is_done else _DRAFT if app.current_buffer.text else _EMPTY
     )

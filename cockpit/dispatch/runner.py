@@ -115,7 +115,11 @@ class PaneRunner:
         try:
             await self.host.connect()
             view = await self.host.look()
-            self._publish(await self._assess(view), view)
+            condition = await self._assess(view)
+            asked_meanwhile = (
+                self._start_at is not None and condition.state is not PaneState.STARTING
+            )
+            self._publish(STARTING if asked_meanwhile else condition, view)
             await self._show_state(view)
         except HostGone as gone:
             await self._lose_host(str(gone))
@@ -123,11 +127,8 @@ class PaneRunner:
     async def _recover(self, error: Exception) -> None:
         """Say what went wrong, and start over from what the ledger has."""
         if self.status.reason != (reason := self._ledger.redact(str(error) or repr(error))):
-            log.error(
-                "pane %s: %s",
-                self.plan.name,
-                self._ledger.redact("".join(traceback.format_exception(error))),
-            )
+            trace = "".join(traceback.format_exception(error))
+            log.error("pane %s: %s", self.plan.name, self._ledger.redact(trace))
         self.status = replace(self.status, state=PaneState.UNKNOWN, reason=reason)
         self.on_change()
         await asyncio.sleep(_RETRY_SECONDS)

@@ -1,12 +1,22 @@
 """Times several pieces of work in turn, so that a busy moment hits them all alike."""
 
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 
-WARM_UP = 3
+from tests.harness import Project
+
+WARM_UP = 2
 REST_SECONDS = 0.15
 """An agent goes on drawing after it has answered; that must not count against the next in line."""
+
+
+def timed(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return (time.perf_counter() - began) * 1000
 
 
 def medians(rounds: int, **works: Callable[[], object]) -> dict[str, float]:
@@ -14,7 +24,23 @@ def medians(rounds: int, **works: Callable[[], object]) -> dict[str, float]:
     for _ in range(WARM_UP + rounds):
         for name, work in works.items():
             time.sleep(REST_SECONDS)
-            began = time.perf_counter()
-            work()
-            times[name].append((time.perf_counter() - began) * 1000)
+            times[name].append(timed(work))
     return {name: statistics.median(taken[WARM_UP:]) for name, taken in times.items()}
+
+
+def command(project: Project, *words: str) -> Callable[[], object]:
+    options = {"cwd": project.root, "env": project.env, "check": True, "capture_output": True}
+    return lambda: subprocess.run(words, **options)
+
+
+def python_start(project: Project) -> Callable[[], object]:
+    return command(project, sys.executable, "-c", "import typer")
+
+
+def round_trip(project: Project, target: str, text: str) -> None:
+    assert project.client.wait(project.client.send(target, text).id).state == "done"
+
+
+def row(work: str, ms: float, floor: float | None = None, floor_is: str = "") -> None:
+    beside = f"{floor:.0f} ms: {floor_is} | {ms / floor:.2f}" if floor else "|"
+    print(f"| {work} | {ms:.{ms < 10:d}f} ms | {beside} |", flush=True)

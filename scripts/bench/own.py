@@ -1,0 +1,77 @@
+"""Cockpit's own costs, with programs that answer at once."""
+
+import time
+
+import httpx
+
+from scripts.bench.timing import command, medians, python_start, round_trip, row, timed
+from tests.harness import Model, Project, chat_pane, lines_pane
+
+MANY_TASKS = 5000
+MEBIBYTE = ("x" * 63 + "\n") * (1 << 14)
+
+
+def commands(rounds: int) -> None:
+    with Project() as project:
+        project.up(lines_pane(count=12), {"name": "count", "agent": "exec", "command": "wc -c"})
+        ms = medians(
+            rounds,
+            python=python_start(project),
+            json=command(project, "cockpit", "status", "--json"),
+            table=command(project, "cockpit", "status"),
+            send=command(project, "cockpit", "send", "lines", "hello"),
+            help=command(project, "cockpit", "--help"),
+            repl=lambda: round_trip(project, "lines", "hello"),
+            exec=lambda: round_trip(project, "count", "hello"),
+        )
+        names = {"json": "status --json", "table": "status", "send": "send", "help": "--help"}
+        for key, name in names.items():
+            row(f"`{name}`, 13 panes", ms[key], ms["python"], "Python")
+        row("Client to `repl`", ms["repl"])
+        row("Client to `exec`", ms["exec"])
+        large = medians(
+            3,
+            repl=lambda: round_trip(project, "lines", "x" * (1 << 20)),
+            exec=lambda: round_trip(project, "count", MEBIBYTE),
+        )
+        row("Client to `repl`, 1 MiB", large["repl"])
+        row("Client to `exec`, 1 MiB", large["exec"])
+
+        def flood() -> None:
+            sent = [project.client.send("lines", str(number)) for number in range(MANY_TASKS)]
+            for task in sent:
+                project.client.wait(task.id)
+
+        row(f"{MANY_TASKS} tasks through a pool of 12", timed(flood))
+        row("`report` after that", timed(command(project, "cockpit", "report")))
+        row("`report --json`", timed(command(project, "cockpit", "report", "--json")))
+        before = _cpu_ms(project)
+        time.sleep(10)
+        row("CPU time of all its processes in 10 idle seconds", _cpu_ms(project) - before)
+
+
+def proxy(rounds: int) -> None:
+    with Model() as model, Project() as project:
+        project.layout(chat_pane(), models={"scripted": model.entry()}, budget=100)
+        row("`ask` with no cockpit up", timed(command(project, "cockpit", "ask", "scripted", "hi")))
+        row("`up -d` with the proxy", timed(command(project, "cockpit", "up", "-d")))
+        with project.client.ask("scripted", "hi") as completion:
+            body = {"model": "scripted", "messages": completion.messages, "stream": True}
+            direct: httpx.Client = completion.proxy
+            ms = medians(
+                rounds,
+                python=python_start(project),
+                request=lambda: direct.post("/v1/chat/completions", json=body),
+                chat=lambda: round_trip(project, "chat", "hello"),
+                ask=command(project, "cockpit", "ask", "scripted", "hi"),
+                health=command(project, "cockpit", "health", "--json"),
+                doctor=command(project, "cockpit", "doctor"),
+            )
+        row("Client to `chat`", ms["chat"], ms["request"], "a request to the proxy")
+        for name in ("ask", "health"):
+            row(f"`{name}`", ms[name], ms["request"] + ms["python"], "that request + Python")
+        row("`doctor`, one `chat` pane", ms["doctor"], ms["python"], "Python")
+
+
+def _cpu_ms(project: Project) -> float:
+    return sum(sum(process.cpu_times()[:2]) for process in project.processes()) * 1000
