@@ -90,3 +90,9 @@ def test_on_its_own_login_it_counts_tokens_and_turns_down_an_image_it_cannot_sen
     release.set()
     done = project.json("wait", task.id)
     assert (done["tokens_in"], done["tokens_out"], done["tokens_from"]) == (1020, 102, "agent")
+
+
+def test_under_timeout_without_foreground_the_signal_and_the_cure_are_named(project, model):
+    wrapped = ["sh", "-c", 'timeout 600 aider "$@"; true', "sh"]
+    project.up(AIDER.own_login(project, model, command=wrapped))
+    assert "--foreground" in project.wait_for_state("aider", "stopped", "SIGTTOU").reason

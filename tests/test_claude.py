@@ -123,6 +123,16 @@ def test_after_a_failure_the_humans_pasted_draft_and_turn_are_left_alone(project
     assert f"answer to {typed}" in model.asked(mark)[0].conversation
 
 
+def test_a_task_past_its_timeout_is_interrupted_and_the_pane_goes_on(project, model):
+    project.up(CLAUDE.own_login(project, model, timeout=10))
+    model.hold(late := token())
+    task = project.client.send("claude", late)
+    project.wait_for_state("claude", "busy", "may hang")
+    assert "timeout of 10 s" in project.wait(task).error
+    assert project.ask("claude", mark := token()).state == "done"
+    assert len(model.asked(late)) == 1 and late not in model.asked(mark)[0].conversation
+
+
 def test_ctrl_g_still_opens_the_users_editor(project, model):
     editor = project.write("editor", '#!/bin/sh\necho from my editor >"$1"\n')
     editor.chmod(0o755)

@@ -5,12 +5,11 @@ import json
 import pytest
 
 from cockpit.demo.model import Reply
-from tests.harness import Model, Project, token
+from tests.harness import Model, Project, require, token
 from tests.harness.agents.opencode import OpenCodeKit
 from tests.harness.agents.pictures import picture
 
 KIT = OpenCodeKit()
-NARROW = ["sh", "-c", "stty cols 40 rows 12; exec opencode"]
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +18,7 @@ def pair():
     with Model() as model, Project() as project:
         project.up(
             KIT.own_login(project, model, name="wide"),
-            KIT.own_login(project, model, name="narrow", command=NARROW),
+            KIT.own_login(project, model, name="narrow", command=KIT.narrow()),
         )
         yield project, model
 
@@ -112,3 +111,9 @@ def test_the_users_settings_apply_and_stay_but_cannot_reroute_the_pane(project, 
     assert "Bearer bypass" not in [r.headers.get("authorization") for r in model.requests]
     project.run("down")
     assert [path.read_bytes() for path in files] == before
+
+
+def test_it_survives_the_narrow_panes_of_a_zellij_that_nobody_has_attached_to(project, model):
+    require("zellij")
+    project.up(KIT.own_login(project, model), {"name": "shell"}, mux="zellij")
+    assert project.pane("opencode").state == "idle"

@@ -72,6 +72,8 @@ class Agent(ABC):
     """Whether its model must be able to call tools."""
     start_seconds: ClassVar[float] = 45
     """How long it may be `starting` before it is `unknown`."""
+    narrowest: ClassVar[int] = 0
+    """With fewer columns than this it would crash."""
     reads_transcript: ClassVar[bool] = False
     sees_images: ClassVar[bool] = False
     """Whether it passes a task's `images` on to the model."""

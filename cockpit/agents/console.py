@@ -37,6 +37,7 @@ def serve(
     # Only the pane's process needs these.
     from prompt_toolkit import PromptSession
     from prompt_toolkit.key_binding import KeyBindings
+    from prompt_toolkit.renderer import CPR_Support
 
     def report(record: Json) -> None:
         with Path(log).open("a") as file:
@@ -52,6 +53,8 @@ def serve(
     session: PromptSession[str] = PromptSession(
         "> ", prompt_continuation="  ", key_bindings=keys, enable_suspend=True
     )
+    # It has no menu to make room for, and would warn if a busy multiplexer were slow to answer.
+    session.app.renderer.cpr_support = CPR_Support.NOT_SUPPORTED
     session.app.after_render += lambda app: entitle(
         _WORKING if app.is_done else _DRAFT if app.current_buffer.text else _EMPTY
     )

@@ -1,10 +1,15 @@
 """Data goes to stdout, and everything else to stderr. Agents' text is shown, never obeyed."""
 
 import json
+import os
+import shutil
 import sys
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
+
+import click
 
 from cockpit.core.records import Json
 from cockpit.core.text import printable
@@ -44,22 +49,28 @@ def fail(message: str, code: int) -> int:
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Columns that are empty are left out. The last one wraps."""
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
+    # Not rich, which takes a millisecond for each row.
     cells = [["" if value is None else printable(str(value)) for value in row] for row in rows]
-    shown = [n for n in range(len(headings)) if any(row[n] for row in cells)]
-    table = Table(box=None, pad_edge=False, header_style="dim")
-    for n in shown:
-        table.add_column(headings[n].upper(), no_wrap=n != shown[-1], overflow="fold")
-    for row in cells:
-        styled = {n: _STYLES.get(row[n], "") for n in shown if headings[n] == "state"}
-        table.add_row(*(Text(row[n], styled.get(n, "")) for n in shown))
-    console = Console(width=None if sys.stdout.isatty() else 10_000)
-    with console.capture() as captured:
-        console.print(table)
-    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
+    if not (shown := [n for n in range(len(headings)) if any(row[n] for row in cells)]):
+        return
+    widths = {n: max(len(headings[n]), *(len(row[n]) for row in cells)) + 2 for n in shown[:-1]}
+    indent, on_terminal = sum(widths.values()), sys.stdout.isatty()
+    room = max(shutil.get_terminal_size().columns - indent, 24) if on_terminal else sys.maxsize
+    coloured = on_terminal and not os.environ.get("NO_COLOR")
+
+    def line(row: Sequence[str]) -> str:
+        *first, last = (row[n].ljust(widths.get(n, 0)) for n in shown)
+        lines = last.split("\n")
+        if len(last) > room:
+            lines = [part for each in lines for part in textwrap.wrap(each, room)]
+        parts = [*first, ("\n" + " " * indent).join(lines)]
+        for place, n in enumerate(shown):
+            if coloured and headings[n] == "state" and row[n] in _STYLES:
+                parts[place] = click.style(parts[place], fg=_STYLES[row[n]])
+        return "".join(parts).rstrip()
+
+    heading = line([heading.upper() for heading in headings])
+    print(click.style(heading, dim=True) if coloured else heading, *map(line, cells), sep="\n")
 
 
 @contextmanager

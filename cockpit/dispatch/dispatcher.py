@@ -179,7 +179,7 @@ class Dispatcher:
     def _offer(self, target: str) -> None:
         members = self._targets.get(target, [])
         idle = next((m for m in members if m.status.state is PaneState.IDLE), None)
-        if idle and self._ledger.next_task([target]):
+        if idle and self._ledger.first_in_queue(target):
             members.append(members.pop(members.index(idle)))  # the others' turn is next
             idle.wake()
 

@@ -25,7 +25,7 @@ from cockpit.dispatch.turns import Turns
 from cockpit.ledger import Ledger
 from cockpit.mux import MUX_VARIABLES
 from cockpit.pane.link import HostGone, HostLink
-from cockpit.pane.view import View
+from cockpit.pane.view import Run, View
 
 _HOST_SECONDS = 30
 _RESTART_DELAYS = (0.5, 1, 2, 4)
@@ -241,10 +241,12 @@ class PaneRunner:
             except BadInput as error:
                 return await self._cannot_start(str(error))
             self.turns = self._load_turns()
-        # Only the human's own shell may know the multiplexer: with that, one can open panes.
-        inherit = () if plan.agent else MUX_VARIABLES
-        record = bool(self.turns and self.turns.agent.reads_transcript)
-        await self.host.spawn(launch.argv, env | launch.env, plan.cwd, inherit, record)
+        run = Run(launch.argv, env | launch.env, plan.cwd)
+        if agent := self.turns and self.turns.agent:
+            run = replace(run, record=agent.reads_transcript, narrowest=agent.narrowest)
+        else:  # only the human's own shell may know the multiplexer: with that, one can open panes
+            run = replace(run, inherit=MUX_VARIABLES)
+        await self.host.spawn(run)
         self.wake()
         return STARTING
 

@@ -64,6 +64,8 @@ class Turns:
                 with self._ledger.transaction(durable=False):
                     self._accept(signal)
                     self.save()
+                if view.delivery and view.delivery.lingers:
+                    await self._host.abort()
             elif not isinstance(signal, Accepted) and current and running:
                 with self._ledger.transaction():
                     self.tokens.count_turn()

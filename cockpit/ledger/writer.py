@@ -183,11 +183,16 @@ class Ledger(LedgerReader):
 
     def next_task(self, targets: Iterable[str]) -> Task | None:
         """The oldest task that waits for any of these panes and pools."""
-        first = (
-            "SELECT number, id FROM tasks WHERE target = ? AND ended IS NULL AND started IS NULL"
-        )
-        heads = [(*row,) for t in targets for row in self._sql(f"{first} ORDER BY 1 LIMIT 1", t)]
+        heads = [head for target in targets if (head := self.first_in_queue(target))]
         return self.exact(self.task(min(heads)[1])) if heads else None
+
+    def first_in_queue(self, target: str) -> tuple[int, str] | None:
+        rows = self._sql(
+            "SELECT number, id FROM tasks WHERE target = ? AND ended IS NULL AND started IS NULL "
+            "ORDER BY number LIMIT 1",
+            target,
+        )
+        return (rows[0][0], rows[0][1]) if rows else None
 
     def queue_lengths(self) -> dict[str, int]:
         rows = self._sql(
@@ -197,6 +202,8 @@ class Ledger(LedgerReader):
 
     def exact(self, task: Task) -> Task:
         """With the text and answer as they really were, for as long as those are kept."""
+        if not self._texts.exists():
+            return task
         for field in ("text", "answer"):
             with suppress(FileNotFoundError):
                 kept: Json = {field: (self._texts / f"{task.id}.{field}").read_bytes().decode()}

@@ -46,6 +46,7 @@ class Courier:
                 Outcome.WRITING,
                 view.paste_mode and not keystrokes.raw,
             )
+            delivery.lingers = bool(keystrokes.linger)
             self._relay.held = bytearray()
             self._steps = self._write(delivery, keystrokes, view)
             self.advance()
@@ -65,11 +66,11 @@ class Courier:
     def abort(self) -> None:
         if not self._steps or not self.latest:
             return
-        if tty := self._relay.tty:
-            tty.discard_input()
-            if self.latest.pasted:
-                tty.write(PASTE_END)
-        self.latest.outcome = Outcome.BROKEN
+        if self.latest.outcome == Outcome.WRITING:
+            self.latest.outcome = Outcome.BROKEN
+            if tty := self._relay.tty:
+                tty.discard_input()
+                tty.write(PASTE_END if self.latest.pasted else b"")
         self._finish()
 
     def note_human_key(self) -> None:
@@ -103,7 +104,8 @@ class Courier:
         delivery.outcome, delivery.entered = Outcome.DELIVERED, view.output
         tty.write(ENTER)
         # Keys that reach a program in one read with Enter can turn it into a line break.
-        while relay.held and not tty.drained:
+        until = time.monotonic() + keystrokes.linger
+        while (relay.held and not tty.drained) or time.monotonic() < until:
             yield False
 
     def _attach(self, attachment: Attachment) -> Generator[bool, None, bool]:

@@ -18,7 +18,7 @@ from cockpit.core.records import Json
 from cockpit.pane.courier import Courier
 from cockpit.pane.keyboard import CTRL_C
 from cockpit.pane.relay import Relay
-from cockpit.pane.view import Keystrokes
+from cockpit.pane.view import Keystrokes, Run
 
 # After a burst of this many looks, a screen that keeps changing is announced at this interval.
 _BURST, _INTERVAL = 50, 0.05
@@ -197,8 +197,8 @@ class Host:
     def do_transcript(self, start: int, end: int) -> str | None:
         return self._relay.transcript(start, end)
 
-    def do_spawn(self, **launch: Any) -> None:
-        self._relay.spawn(**launch)
+    def do_spawn(self, **run: Any) -> None:
+        self._relay.spawn(Run(**run))
 
     def do_end(self) -> None:
         if self._relay.process:

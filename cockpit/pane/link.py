@@ -2,14 +2,14 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from cockpit.core import wire
 from cockpit.core.errors import CockpitError
 from cockpit.core.records import Json, new_id
-from cockpit.pane.view import PROTOCOL, Keystrokes, View
+from cockpit.pane.view import PROTOCOL, Keystrokes, Run, View
 
 _ANSWER_SECONDS = 20
 _GREYS = {7, 8, 59, 102, 145, *range(238, 251)}
@@ -76,11 +76,8 @@ class HostLink:
         finally:
             self._on_change()  # these looks may have used up news meant for the pane's own loop
 
-    async def spawn(
-        self, argv: list[str], env: dict[str, str], cwd: str, inherit: Sequence[str], record: bool
-    ) -> None:
-        """Start the agent. It gets the host's `inherit` variables; `record` allows `transcript`."""
-        await self._call("spawn", argv=argv, env=env, cwd=cwd, inherit=inherit, record=record)
+    async def spawn(self, run: Run) -> None:
+        await self._call("spawn", **vars(run))
 
     async def deliver(self, keystrokes: Keystrokes, seen: View, attempt: str | None = None) -> None:
         """Type and press Enter, unless the pane is no longer as `seen`. Views have the outcome."""
@@ -89,6 +86,7 @@ class HostLink:
         self._on_change()
 
     async def abort(self) -> None:
+        """End the delivery wherever it is, and let the human's keys through."""
         await self._call("abort")
 
     async def press(self, keys: str, seen: View | None) -> bool:

@@ -9,7 +9,7 @@ from cockpit.pane.display import RESET_MODES, Display
 from cockpit.pane.keyboard import Keyboard
 from cockpit.pane.process import Process
 from cockpit.pane.tty import Tty
-from cockpit.pane.view import PROTOCOL, View
+from cockpit.pane.view import PROTOCOL, Run, View
 
 if TYPE_CHECKING:
     from cockpit.pane.screen import Screen
@@ -29,6 +29,7 @@ class Relay:
         self.output = 0
         self.held: bytearray | None = None
         """Input for the agent that waits until a delivery is over."""
+        self._narrowest = 0
         self._fault: str | None = None
         self._recent: bytearray | None = None
         self._output_at = time.monotonic()
@@ -36,30 +37,29 @@ class Relay:
         self._label = b""
         self._due = b""
 
-    def spawn(
-        self, argv: list[str], env: dict[str, str], cwd: str, inherit: list[str], record: bool
-    ) -> None:
+    def spawn(self, run: Run) -> None:
         if self.process and self.process.exit_code is None:
             return
         if self.process:
             self.display.write(b"\x1b[2J\x1b[H")
-        inherited = [*_TERMINAL_VARIABLES, *inherit]
-        env = env | {name: os.environ[name] for name in inherited if name in os.environ}
-        self.tty = Tty(*self.display.size)
-        self.process = Process(self.tty, argv, env, cwd)
+        self._narrowest = run.narrowest
+        inherited = [*_TERMINAL_VARIABLES, *run.inherit]
+        env = run.env | {name: os.environ[name] for name in inherited if name in os.environ}
+        self.tty = Tty(*self._size)
+        self.process = Process(self.tty, run.argv, env, run.cwd)
         self.keyboard.forget_line()
-        self._recent = bytearray() if record else None
+        self._recent = bytearray() if run.record else None
         self._output_at = time.monotonic()
         self._fault = None
         # Slow to import, so it loads while the agent starts.
         from cockpit.pane.screen import Screen
 
-        self.screen = Screen(*self.display.size, None if self.display.present else self._to_agent)
+        self.screen = Screen(*self._size, None if self.display.present else self._to_agent)
 
     def resize(self) -> None:
         if self.tty and self.screen:
-            self.screen.resize(*self.display.size)
-            self.tty.resize(*self.display.size)
+            self.screen.resize(*self._size)
+            self.tty.resize(*self._size)
 
     def from_agent(self) -> None:
         for _ in range(_READS_AT_ONCE):
@@ -138,6 +138,11 @@ class Relay:
             view.rows, view.title, view.paste_mode = screen.rows, screen.title, screen.paste_mode
             view.cursor_x, view.cursor_y = screen.cursor
         return view
+
+    @property
+    def _size(self) -> tuple[int, int]:
+        columns, rows = self.display.size
+        return max(columns, self._narrowest), rows
 
     def _to_agent(self, data: bytes) -> None:
         if self.held is not None:

@@ -42,6 +42,21 @@ def pasted_images(paths: Sequence[str], mark: str) -> list[Attachment]:
 
 
 @dataclass(frozen=True)
+class Run:
+    """What a host starts."""
+
+    argv: list[str]
+    env: dict[str, str]
+    cwd: str
+    inherit: Sequence[str] = ()
+    """Variables that it gets from the host's own environment."""
+    record: bool = False
+    """Whether its output is kept, for transcripts."""
+    narrowest: int = 0
+    """It is told that it has at least so many columns."""
+
+
+@dataclass(frozen=True)
 class Keystrokes:
     """What a host types before it presses Enter."""
 
@@ -52,6 +67,8 @@ class Keystrokes:
     """Enter waits until the screen has this, white space aside."""
     settle: float = 0
     """Enter waits until the screen has changed, and then been still for so many seconds."""
+    linger: float = 0
+    """After Enter, the human's keys wait for the agent's receipt, at most so many seconds."""
     dialogs: Sequence[str] = ()
     """Enter is not pressed if one of these texts has come up meanwhile."""
     attachments: Sequence[Attachment] = ()
@@ -73,6 +90,7 @@ class Delivery:
     touched: int | None = None
     """How much output there had been at the start, at Enter, and at the human's next key."""
     pasted: bool = False
+    lingers: bool = False
     trouble: str = ""
     """Why it is `BROKEN`, if more is known than that the pane changed."""
 

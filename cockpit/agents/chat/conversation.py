@@ -32,7 +32,7 @@ class Conversation:
     def greet(self) -> None:
         resumed = f" Resumed after {len(self._history)} messages." if self._history else ""
         _aside(f"Chat with {self._model}.{resumed}")
-        _aside("Alt+Enter: new line · Ctrl-C: stop an answer · /clear: start over\n")
+        _aside("Alt+Enter: new line · Ctrl-C: stop · /clear: start over\n")
 
     def reply(self, asked: Accepted) -> Json:
         images = (self._load("images.json") or {}).get(asked.task, [])

@@ -51,6 +51,7 @@ _NO_PLUGIN = Condition(
 
 class OpenCode(Agent):
     program = "opencode"
+    narrowest = 40
     sees_images = True
 
     def __init__(self, seat: Seat, memory: Json) -> None:
@@ -75,7 +76,8 @@ class OpenCode(Agent):
 
     def keystrokes(self, task: Task) -> Keystrokes:
         images = pasted_images(task.images, _IMAGE)
-        return Keystrokes(envelope.wrap(task), dialogs=_DIALOG_HINTS, attachments=images)
+        # It reads its input box some time after Enter, with whatever has been typed since.
+        return Keystrokes(envelope.wrap(task), linger=10, dialogs=_DIALOG_HINTS, attachments=images)
 
     async def signals(self, view: View) -> AsyncIterator[Signal]:
         for record in self.log.records():
