@@ -3,7 +3,8 @@ import sys
 import psutil
 import pytest
 
-from tests.harness import lines_pane, wait_for
+from cockpit import processes
+from tests.harness import lines_pane, program, wait_for
 
 PYTHON = {"name": "py", "agent": "repl", "command": [sys.executable, "-q"], "prompt": ">>> $"}
 
@@ -111,3 +112,21 @@ def test_output_past_the_prompt_is_named(project):
     project.wait_for_state("lines", "unknown", "press Enter")
     project.client.keys("lines", "Enter")
     assert project.ask("lines", "next").answer == "got 4: next"
+
+
+@pytest.mark.parametrize("cut", ["the host is killed", "the task is cancelled"])
+def test_half_a_line_is_never_acted_on(project, cut):
+    project.up(lines_pane(command=program("halting")))
+    task = project.client.send("lines", "x" * 12_000)
+    wait_for((project.root / "halted").exists, "the first piece to be read")
+    pane = project.pane("lines")
+    agent = psutil.Process(pane.pid)
+    if cut == "the host is killed":
+        project.kill(pane.host_pid)
+        project.write("go", "")
+        wait_for(lambda: not processes.is_alive(agent), "the agent to end")
+    else:
+        assert project.client.cancel(task.id).state == "cancelled"
+        project.write("go", "")
+        assert project.ask("lines", "next").answer == "got 4"
+    assert not (project.root / "long").exists()

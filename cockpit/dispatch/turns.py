@@ -231,7 +231,11 @@ class Turns:
     async def _interrupt(self, current: Assignment, view: View, condition: Condition) -> Condition:
         if _is_writing(view):
             await self._host.abort()
-        if current.task.state is not TaskState.QUEUED and "interrupted" not in self._memory:
+        # A program that reads a plain terminal may already hold the start of the text.
+        begun = _is_writing(view) and self.agent.reads_transcript
+        if (
+            begun or current.task.state is not TaskState.QUEUED
+        ) and "interrupted" not in self._memory:
             # Noted first, so that what the interrupt leads to is never taken for an answer.
             self._memory["interrupted"] = True
             self.save()

@@ -54,7 +54,7 @@ class Courier:
     def advance(self) -> None:
         if not self._steps:
             return
-        if not (self._relay.process and self._relay.process.running):
+        if not self._relay.tty:  # the agent has exited
             self.abort()
             return
         for wrote in self._steps:

@@ -1,14 +1,18 @@
 """Runs the agent under a small session leader, as a shell would.
 
 Without a leader above it, Ctrl-Z could not stop the agent, and nothing would end an agent that
-ignores SIGHUP when its host is killed.
+ignores SIGHUP when its host is killed. The leader also keeps the terminal open until the agent is
+gone: at an end of file, a program would act on the half of a line that it has read.
 """
 
 import fcntl
 import os
 import signal
+import socket
 import termios
+import threading
 from contextlib import suppress
+from itertools import pairwise
 from typing import NoReturn
 
 from cockpit.pane.tty import Tty
@@ -32,11 +36,11 @@ class Process:
     def __init__(self, tty: Tty, argv: list[str], env: dict[str, str], cwd: str) -> None:
         self.exit_code: int | None = None
         self.stop_signal: int | None = None
-        self.reports, report = os.pipe()
+        self.reports, report = (end.detach() for end in socket.socketpair())
         self._leader = os.fork()
         if not self._leader:
             try:
-                _lead(tty.slave, report, argv, env, cwd)
+                _lead(tty, report, argv, env, cwd)
             finally:
                 os._exit(0)
         os.close(report)
@@ -78,17 +82,17 @@ def _signal_group(pid: int, number: int) -> None:
         os.killpg(pid, number)
 
 
-def _lead(slave: int, report: int, argv: list[str], env: dict[str, str], cwd: str) -> None:
+def _lead(tty: Tty, report: int, argv: list[str], env: dict[str, str], cwd: str) -> None:
     signal.set_wakeup_fd(-1)
     for number in _RESET_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
-    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP, signal.SIGALRM])
     os.setsid()
-    fcntl.ioctl(slave, termios.TIOCSCTTY, 0)
+    fcntl.ioctl(tty.slave, termios.TIOCSCTTY, 0)
     for standard in (0, 1, 2):
-        os.dup2(slave, standard)
-    os.closerange(3, report)
-    os.closerange(report + 1, 1024)
+        os.dup2(tty.slave, standard)
+    for low, high in pairwise([2, *sorted([tty.master, report]), 1024]):
+        os.closerange(low + 1, high)
 
     agent = os.fork()
     if not agent:
@@ -103,12 +107,18 @@ def _lead(slave: int, report: int, argv: list[str], env: dict[str, str], cwd: st
         signal.alarm(GRACE_SECONDS)
 
     def tell(value: int) -> None:
-        with suppress(BrokenPipeError):
+        with suppress(ConnectionError):
             os.write(report, value.to_bytes(4))
+
+    def outlive_host() -> None:
+        with suppress(ConnectionError):
+            os.read(report, 1)
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGHUP)
 
     signal.signal(signal.SIGHUP, hang_up)
     signal.signal(signal.SIGALRM, lambda *_: _signal_group(agent, signal.SIGKILL))
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGHUP])
+    threading.Thread(target=outlive_host, daemon=True).start()  # it keeps both signals blocked
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGHUP, signal.SIGALRM])
     tell(agent)
     while True:
         _, status = os.waitpid(agent, os.WUNTRACED | os.WCONTINUED)
