@@ -1,6 +1,6 @@
 import shutil
 
-from tests.harness import chat_pane, lines_pane
+from tests.harness import chat_pane, free_port, lines_pane
 
 
 def test_a_sound_set_up_is_ready_and_nothing_is_changed_or_asked(project, model):
@@ -25,3 +25,13 @@ def test_an_unset_key_or_a_broken_layout_is_not_ready(project, model):
     assert (found["verdict"], found["gaps"][0]["fix"]) == ("NOT-READY", "export MISSING=...")
     project.write("cockpit.yaml", "tbas: []")
     assert "cockpit.yaml:1: unknown key tbas" in project.run("doctor", code=1).stdout
+
+
+def test_an_ollama_elsewhere_is_not_started_here(project):
+    elsewhere = f"http://127.0.0.2:{free_port()}"
+    project.layout(
+        chat_pane(model="far"), models={"far": {"model": "ollama/x", "api_base": elsewhere}}
+    )
+    refusal = project.run("up", "-d", code=2).stderr
+    assert f"does not answer at {elsewhere}" in refusal and "On that machine" in refusal
+    assert not project.processes()
