@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler
 import pytest
 
 from cockpit.demo.model import Reply, Request
-from tests.harness import Model, token
+from tests.harness import Model, token, wait_for
 from tests.harness.agents.codex import CodexKit
 
 CODEX = CodexKit()
@@ -69,7 +69,13 @@ def test_trust_is_left_to_the_human_and_their_settings_and_hooks_apply(project, 
     project.client.keys("codex", "Enter")
     project.wait_for_state("codex", "blocked", "review hooks")
     project.wait_for_screen("codex", "1 hook is new")
-    project.client.keys("codex", "2", "Enter")
+
+    def second_choice_is_selected():
+        project.client.keys("codex", "2")  # Codex drops keys that come as a dialog opens
+        return "› 2. Trust all" in project.client.peek("codex")
+
+    wait_for(second_choice_is_selected)
+    project.client.keys("codex", "Enter")
     assert project.wait(task).answer == f"answer to {mark}"
     assert model.asked(mark)[0].body["model"] == "mine"
     assert fired.exists()
