@@ -166,7 +166,8 @@ class Aider(Agent):
             self._answered_at = -1
             if await self.host.press("y\r", view):
                 self._answered_at = self.log.offset
-                await self.host.until(lambda later: later.rows != view.rows, 10)
+                # Not just until it is redrawn: a second yes would become the next prompt.
+                await self.host.until(lambda later: screen.is_past(question, later), 10)
         return BUSY
 
     def _is_own_file(self, rows: list[str]) -> bool:

@@ -59,6 +59,15 @@ def question(view: View) -> Question | None:
     return None
 
 
+def is_past(asked: Question, view: View) -> bool:
+    """Whether aider has taken its answer, and is at work or at a later prompt."""
+    if not waits_for_input(view):
+        return True
+    if now := question(view):
+        return (now.text, now.file_rows) != (asked.text, asked.file_rows)
+    return prompt_is_empty(view)
+
+
 def _start_of(ending: str, rows: list[str]) -> int | None:
     starts = (y for y in reversed(range(len(rows))) if squash("".join(rows[y:])) == ending)
     return next(starts, None)
