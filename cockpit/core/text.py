@@ -8,6 +8,7 @@ MAX_TASK_BYTES = 1 << 20
 TASK_TOO_LONG = "The task is over the limit of 1 MiB. Save it in a file, and name that in the task."
 
 _COLOUR = r"\x1b\[[0-9;:]*[mK]|\x1b\(B"
+_ESCAPE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 
 
@@ -39,6 +40,14 @@ def quoted(heading: str, text: str) -> str:
 def printable(text: str) -> str:
     """Control characters made visible."""
     return re.sub(_CONTROL, lambda found: repr(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def excerpt(output: bytes, limit: int) -> str:
+    """The start and the end of what a program printed, as plain text."""
+    if len(output) > limit:
+        output = output[: limit // 3] + b"\n[...]\n" + output[-2 * limit // 3 :]
+    text = re.sub(r"\r+\n?", "\n", output.decode(errors="replace"))
+    return re.sub(f"{_COLOUR}|{_ESCAPE}|{_CONTROL}", "", text).strip("\n")
 
 
 def headline(text: str, width: int = 70) -> str:

@@ -1,5 +1,23 @@
 """Checkouts and their changes. No other package knows git."""
 
-from cockpit.worktrees.git import is_repository, uncommitted_changes, unset_identity
+from cockpit.worktrees.checkout import Head
+from cockpit.worktrees.git import Conflict, GitError
+from cockpit.worktrees.gitdir import top_of
+from cockpit.worktrees.questions import is_repository, uncommitted_changes, unset_identity
+from cockpit.worktrees.repository import Repository, Snapshot
+from cockpit.worktrees.saving import Saved
+from cockpit.worktrees.worktree import Worktree
 
-__all__ = ["is_repository", "uncommitted_changes", "unset_identity"]
+__all__ = [
+    "Conflict",
+    "GitError",
+    "Head",
+    "Repository",
+    "Saved",
+    "Snapshot",
+    "Worktree",
+    "is_repository",
+    "top_of",
+    "uncommitted_changes",
+    "unset_identity",
+]

@@ -1,41 +1,172 @@
-"""Questions to git. None of them changes the checkout or its index."""
+"""Runs git, so that it never waits for a terminal and is never misled by the environment."""
 
 import os
+import re
+import signal
 import subprocess
-from collections.abc import Mapping
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from cockpit.core.errors import CockpitError
+from cockpit.core.text import excerpt, span
 
-def is_repository(folder: Path) -> bool:
-    return bool(_git(folder, "rev-parse", "--git-dir"))
+LOCK_SECONDS = 5.0
+"""How long another git process may hold a lock."""
 
-
-def unset_identity(folder: Path, env: Mapping[str, str]) -> list[str]:
-    """Which of `user.name` and `user.email` git does not know there."""
-    known = _git(folder, "config", "--name-only", "--get-regexp", "^user", env=env).split()
-    return [key for key in ("user.name", "user.email") if key not in known]
-
-
-def uncommitted_changes(folder: Path, since: float) -> str:
-    """A diff against HEAD of the files, new ones too, that were last written after `since`."""
-
-    def recent(*listing: str) -> list[str]:
-        names = _git(folder, *listing, "-z").split("\0")[:-1]
-        return [
-            n for n in names if not (folder / n).exists() or (folder / n).stat().st_mtime >= since
-        ]
-
-    diff = ("--literal-pathspecs", "diff", "--no-color", "--no-ext-diff")
-    changed = recent("diff", "HEAD", "--name-only", "--relative")
-    new = recent("ls-files", "--others", "--exclude-standard")
-    parts = [_git(folder, *diff, "HEAD", "--", *changed)] if changed else []
-    return "".join([*parts, *(_git(folder, *diff, "--no-index", "--", os.devnull, n) for n in new)])
+_MISLEADING = re.compile(
+    r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX|NAMESPACE|CONFIG|DIFF_OPTS|\w+_PATHSPECS"
+    r"|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|QUARANTINE_PATH|(AUTHOR|COMMITTER)_DATE)"
+)
+_UNATTENDED = {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": ":", "GIT_OPTIONAL_LOCKS": "0"}
+_SETTINGS = {
+    "core.hooksPath": os.devnull,
+    "core.filesRefLockTimeout": f"{LOCK_SECONDS * 1000:.0f}",
+    "commit.gpgSign": "false",  # it may ask for a passphrase on the user's terminal
+    "maintenance.auto": "false",
+    "rerere.enabled": "false",
+    "submodule.recurse": "false",
+}
+# git fails on a worktree that another process has half made.
+_BUSY = re.compile(r"^(fatal|error): .*(\.lock': File exists|failed to read .*/commondir)", re.M)
 
 
-def _git(folder: Path, *arguments: str, env: Mapping[str, str] | None = None) -> str:
-    """Its output; nothing if git is missing."""
-    command = ["git", "--no-optional-locks", "-C", str(folder), *arguments]
-    try:
-        return subprocess.run(command, env=env, capture_output=True).stdout.decode(errors="replace")
-    except FileNotFoundError:
-        return ""
+class GitError(CockpitError):
+    pass
+
+
+class Conflict(GitError):
+    def __init__(self, message: str, files: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.files = list(files)
+
+
+@dataclass(frozen=True)
+class Result:
+    code: int | None
+    """None if it ran out of time."""
+    output: str
+    complaint: str
+
+    @property
+    def ok(self) -> bool:
+        return self.code == 0
+
+
+@dataclass(frozen=True)
+class Git:
+    """git in one folder. It runs no hook unless `core.hooksPath` is among the settings."""
+
+    folder: Path
+    env: Mapping[str, str]
+    settings: tuple[tuple[str, str], ...] = tuple(_SETTINGS.items())
+    seconds: float | None = None
+
+    @classmethod
+    def at(cls, top: Path, env: Mapping[str, str]) -> "Git":
+        # Without the ceiling, a checkout that lost its .git would act on the repository above it.
+        ceiling = {"GIT_CEILING_DIRECTORIES": str(top.parent), "LANGUAGE": "en"}
+        return cls(top, {**without_repository(env), **_UNATTENDED, **ceiling})
+
+    def inside(self, path: str | Path) -> "Git":
+        """For another checkout, such as a submodule."""
+        return replace(Git.at(self.folder / path, self.env), settings=self.settings)
+
+    def using(self, settings: Mapping[str, str], seconds: float | None = None) -> "Git":
+        merged = dict(self.settings) | dict(settings)
+        return replace(self, settings=tuple(merged.items()), seconds=seconds)
+
+    def with_env(self, **variables: str) -> "Git":
+        return replace(self, env={**self.env, **variables})
+
+    def __call__(self, *arguments: str, stdin: str = "") -> str:
+        """Its output, or `GitError`."""
+        if not (result := self.attempt(*arguments, stdin=stdin)).ok:
+            raise self.failure(arguments[0], result)
+        return result.output.removesuffix("\n")
+
+    def names(self, command: str, *arguments: str) -> list[str]:
+        return [name for name in self(command, "-z", *arguments).split("\0") if name]
+
+    def is_ancestor(self, commit: str, of: str) -> bool:
+        return commit == of or self.attempt("merge-base", "--is-ancestor", commit, of).ok
+
+    def failure(self, command: str, result: Result) -> GitError:
+        return GitError(
+            f"git {command} failed in {self.folder}:\n{result.complaint}\n"
+            "Put that right and try again."
+        )
+
+    def attempt(self, *arguments: str, stdin: str = "") -> Result:
+        for _ in while_locked():
+            result = self._run(arguments, os.fsencode(stdin))
+            if result.ok or not _BUSY.search(result.complaint):
+                break
+        return result
+
+    def _run(self, arguments: Sequence[str], stdin: bytes) -> Result:
+        settings = [word for key, value in self.settings for word in ("-c", f"{key}={value}")]
+        command = ["git", "-C", str(self.folder), *settings, *arguments]
+        # Hooks write to stderr. A daemon that one of them starts would hold a pipe open for ever.
+        with tempfile.TemporaryFile() as errors:
+            try:
+                process = subprocess.Popen(
+                    command,
+                    env=self.env,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=errors,
+                    start_new_session=True,
+                )
+            except OSError as error:
+                message = f"git cannot be run: {error.strerror}. Install git 2.34 or newer."
+                raise GitError(message) from None
+            with process:
+                try:
+                    output, _ = process.communicate(stdin, self.seconds)
+                except subprocess.TimeoutExpired as late:
+                    _end_group(process)
+                    return Result(None, "", f"It ran past its timeout of {span(late.timeout)}.")
+            errors.seek(0)
+            complaint = excerpt(errors.read() or output, 2000) if process.returncode else ""
+            return Result(process.returncode, os.fsdecode(output), complaint)
+
+
+def _end_group(process: subprocess.Popen[bytes]) -> None:
+    # Asked first, git removes its locks.
+    for ending in (signal.SIGTERM, signal.SIGKILL):
+        with suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
+            os.killpg(process.pid, ending)
+            process.wait(2)
+
+
+def while_locked() -> Iterator[None]:
+    """Yields again and again, for as long as a lock is worth waiting for."""
+    yield
+    deadline = time.monotonic() + LOCK_SECONDS
+    while time.monotonic() < deadline:
+        time.sleep(0.05)
+        yield
+
+
+def without_repository(env: Mapping[str, str]) -> dict[str, str]:
+    """Without the variables that point git at one repository, as in a hook."""
+    return {name: value for name, value in env.items() if not _MISLEADING.fullmatch(name)}
+
+
+def nul_ended(paths: Iterable[str]) -> str:
+    return "".join(f"{path}\0" for path in paths)
+
+
+def listed(paths: Sequence[str]) -> str:
+    """For a message."""
+    names = ", ".join(path if path.isprintable() else ascii(path) for path in paths[:20])
+    return names + (f" and {len(paths) - 20} more" if len(paths) > 20 else "")
+
+
+def as_text(output: str) -> str:
+    """Output keeps bytes that are not UTF-8, so that paths survive. Text for people must not."""
+    return os.fsencode(output).decode(errors="replace")

@@ -1,0 +1,95 @@
+"""Moves the user's branch forward, and changes nothing that is theirs."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cockpit.worktrees import submodules
+from cockpit.worktrees.checkout import Change, Checkout, folders_above, overlap
+from cockpit.worktrees.git import GitError, listed, while_locked
+
+if TYPE_CHECKING:
+    from cockpit.worktrees.repository import Repository
+
+MERGE = ("merge", "-q", "--commit", "--no-squash", "--no-autostash", "--no-verify-signatures")
+"""Said in full, since the user's configuration may ask for the opposite of each."""
+
+
+def fast_forward(repository: "Repository", branch: str, old: str, new: str) -> bool:
+    ref = f"refs/heads/{branch}"
+    # What held the lock may have been a commit or a switch, so everything is looked at after it.
+    for holder in repository.holders(branch):
+        _wait_for_locks(holder, ref)
+    holders = repository.holders(branch)
+    refuse_if_busy(holders, branch)
+    if repository.tip(branch) != old:
+        return False
+    if not holders:
+        git = repository.checkout.git
+        if not git.is_ancestor(old, new):
+            raise GitError(f"{new[:12]} does not continue {branch}. Merge {branch} into it first.")
+        command, result = "update-ref", git.attempt("update-ref", "-m", "cockpit", ref, new, old)
+    elif len(holders) > 1:
+        places = listed([str(holder.top) for holder in holders])
+        raise GitError(f"{branch} is checked out in {places}. Leave it in all but one of them.")
+    else:
+        changes = (holder := holders[0]).changes(old, new)
+        _refuse_overlap(holder, changes)
+        if holder.branch() != branch or repository.tip(branch) != old:
+            return False
+        git = repository.with_hooks(holder.git) or holder.git
+        command, result = "merge", git.attempt(*MERGE, "--ff-only", "--no-overwrite-ignore", new)
+    tip = repository.tip(branch)
+    # The branch has moved even if a hook hangs afterwards.
+    if result.ok or tip == new:
+        for holder in holders:
+            submodules.move_users(holder, changes)
+        return True
+    if tip != old:
+        return False
+    raise git.failure(command, result)
+
+
+def refuse_if_busy(holders: list[Checkout], branch: str) -> None:
+    for holder in holders:
+        for operation in holder.gitdir.operations():
+            way_out = "reset" if operation == "bisect" else "--abort"
+            raise GitError(
+                f"{branch} is in the middle of a git {operation} in {holder.top}. "
+                f"Finish it, or run git {operation} {way_out}, and merge again."
+            )
+
+
+def _wait_for_locks(holder: Checkout, ref: str) -> None:
+    """git writes the files before the branch, so a lock on that would stop it half way."""
+    gitdir = holder.gitdir
+    locks = [gitdir.path / "index.lock", gitdir.path / "HEAD.lock", gitdir.common / f"{ref}.lock"]
+    for _ in while_locked():
+        if not (held := [lock for lock in locks if lock.exists()]):
+            return
+    raise GitError(
+        f"Another git command holds {held[0]}. Let it finish, or remove that file if none is "
+        "running, and merge again."
+    )
+
+
+def _refuse_overlap(holder: Checkout, changes: list[Change]) -> None:
+    deleted = {change.path for change in changes if change.kind == "D"}
+    theirs = set(overlap(holder.status().paths, changes))
+    for change in changes:
+        if change.kind == "A":
+            theirs.update(set(_in_the_way(holder.top, change.path)) - deleted)
+    if theirs:
+        raise GitError(
+            f"The merge would overwrite what is not committed in {holder.top}: "
+            f"{listed(sorted(theirs))}. Commit, stash or move that, and merge again."
+        )
+
+
+def _in_the_way(top: Path, path: str) -> list[str]:
+    """The files, ignored ones too, that a new file at `path` would replace."""
+    for name in (*reversed(folders_above(path)), path):
+        if (top / name).is_symlink() or (top / name).is_file():
+            return [name]
+    below = os.walk(top / path)
+    return [os.path.relpath(Path(at, name), top) for at, _, names in below for name in names]

@@ -1,0 +1,135 @@
+"""One working folder of a repository: where its HEAD is, and what differs from that."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from cockpit.worktrees.git import Git, GitError, nul_ended
+from cockpit.worktrees.gitdir import GitDir, read
+
+SUBMODULE = "160000"
+_FIELDS_BEFORE_PATH = {"1": 8, "u": 10}
+
+
+@dataclass(frozen=True)
+class Head:
+    branch: str | None
+    commit: str
+
+
+@dataclass(frozen=True)
+class Change:
+    """Between two commits."""
+
+    path: str
+    kind: str
+    """A, D, M or T, as git has it."""
+    submodule_commit: str | None
+
+
+@dataclass
+class Status:
+    tracked: list[str] = field(default_factory=list)
+    new: list[str] = field(default_factory=list)
+    """A repository inside the checkout is one entry, which ends with a slash."""
+    free: list[str] = field(default_factory=list)
+    free_but_staged: list[str] = field(default_factory=list)
+    unmerged: list[str] = field(default_factory=list)
+    submodules: list[str] = field(default_factory=list)
+    """The changed ones. They are among the tracked."""
+
+    @property
+    def paths(self) -> list[str]:
+        return sorted({*self.tracked, *(path.rstrip("/") for path in self.new)})
+
+
+@dataclass(frozen=True)
+class Checkout:
+    git: Git
+    is_free: Callable[[str], bool] = lambda path: False
+
+    @property
+    def top(self) -> Path:
+        return self.git.folder
+
+    @property
+    def gitdir(self) -> GitDir:
+        return GitDir.of(self.top)
+
+    def resolve(self, ref: str) -> str | None:
+        if loose := self.gitdir.loose(ref):
+            return loose
+        return self.git.attempt("rev-parse", "-q", "--verify", ref).output.strip() or None
+
+    def branch(self) -> str | None:
+        """The one that HEAD is on."""
+        ref = read(self.gitdir.path / "HEAD").removeprefix("ref: ")
+        if ref == "refs/heads/.invalid":  # the refs are in a reftable
+            ref = self.git.attempt("symbolic-ref", "-q", "HEAD").output.strip()
+        return ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None
+
+    def head(self) -> Head:
+        branch = self.branch() or self.gitdir.branch_to_return_to()
+        if commit := self.resolve(f"refs/heads/{branch}" if branch else "HEAD"):
+            return Head(branch, commit)
+        if not (self.top / ".git").exists():
+            raise GitError(f"{self.top} is in no git repository. Run git init there, and commit.")
+        self.git("rev-parse", "--git-dir")  # git says best what is wrong with a repository
+        raise GitError(f"{self.top} has no commit yet. Make one first: git commit")
+
+    def status(self) -> Status:
+        status = Status()
+        options = ("--porcelain=v2", "-uall", "--no-renames", "--ignore-submodules=none")
+        for entry in self.git.names("status", *options):
+            if entry[0] == "?":
+                (status.free if self.is_free(entry[2:]) else status.new).append(entry[2:])
+            elif entry[0] in _FIELDS_BEFORE_PATH:
+                kind, states, submodule, *_, path = entry.split(" ", _FIELDS_BEFORE_PATH[entry[0]])
+                if kind == "1" and "A" in states and self.is_free(path):
+                    status.free_but_staged.append(path)
+                    continue
+                status.tracked.append(path)
+                status.unmerged += [path] * (kind == "u")
+                status.submodules += [path] * submodule.startswith("S")
+        return status
+
+    def stage(self, status: Status) -> None:
+        self.unstage(status.free_but_staged)
+        if status.tracked:
+            self.git("add", "--update")
+        if new := nul_ended(path for path in status.new if not path.endswith("/")):
+            self.git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=new)
+
+    def unstage(self, paths: list[str]) -> None:
+        """The files stay, untracked."""
+        if paths:
+            self.git("update-index", "--force-remove", "-z", "--stdin", stdin=nul_ended(paths))
+
+    def restore(self, paths: list[str], source: str) -> None:
+        if paths:
+            self.git.with_env(GIT_LITERAL_PATHSPECS="1")(
+                *("restore", "--staged", "--worktree", f"--source={source}"),
+                *("--pathspec-from-file=-", "--pathspec-file-nul"),
+                stdin=nul_ended(paths),
+            )
+
+    def changes(self, start: str, end: str) -> list[Change]:
+        if start == end:
+            return []
+        fields = self.git.names("diff-tree", "-r", "--ignore-submodules=none", start, end, "--")
+        changes = []
+        for facts, path in zip(fields[::2], fields[1::2], strict=True):
+            _, mode, _, commit, kind = facts.split()
+            changes.append(Change(path, kind, commit if mode == SUBMODULE else None))
+        return changes
+
+
+def folders_above(path: str) -> list[str]:
+    return [str(parent) for parent in PurePosixPath(path).parents][:-1]
+
+
+def overlap(paths: Iterable[str], changes: Iterable[Change]) -> list[str]:
+    """The paths that the changes touch, also where one has a file and the other a folder."""
+    changed = {change.path for change in changes}
+    folders = {folder for path in changed for folder in folders_above(path)}
+    return [p for p in paths if p in folders or not changed.isdisjoint([p, *folders_above(p)])]

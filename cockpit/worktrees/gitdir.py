@@ -1,0 +1,85 @@
+"""What can be read from git's own folders without starting a process."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_OPERATIONS = {
+    "rebase-apply/applying": "am",
+    "rebase-apply": "rebase",
+    "rebase-merge": "rebase",
+    "MERGE_HEAD": "merge",
+    "REVERT_HEAD": "revert",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "sequencer": "cherry-pick",
+    "BISECT_LOG": "bisect",
+}
+
+
+def top_of(folder: Path) -> Path | None:
+    folder = folder.resolve()
+    return next((up for up in (folder, *folder.parents) if os.path.exists(up / ".git")), None)
+
+
+def read(path: Path) -> str:
+    """Nothing if it is not there."""
+    try:
+        return os.fsdecode(path.read_bytes()).rstrip("\r\n")
+    except OSError:
+        return ""
+
+
+def signature(path: Path) -> list[int]:
+    """Changes when the file does. Empty if it is not there."""
+    try:
+        found = path.lstat()
+    except OSError:
+        return []
+    return [found.st_mtime_ns, found.st_size]
+
+
+@dataclass(frozen=True)
+class GitDir:
+    """The folder with one checkout's HEAD and index."""
+
+    path: Path
+
+    @classmethod
+    def of(cls, top: Path) -> "GitDir":
+        link = read(top / ".git").removeprefix("gitdir: ")
+        return cls((top / (link or ".git")).resolve())
+
+    @property
+    def common(self) -> Path:
+        """The folder that all checkouts of the repository share."""
+        return (self.path / read(self.path / "commondir")).resolve()
+
+    def linked(self) -> dict[Path, "GitDir"]:
+        """The repository's registered worktrees, by their tops."""
+        links = (self.common / "worktrees").glob("*/gitdir")
+        return {(link.parent / read(link)).parent.resolve(): GitDir(link.parent) for link in links}
+
+    def loose(self, ref: str) -> str | None:
+        """The commit, if a plain file holds it. Otherwise git must be asked."""
+        content = read(self.path / ref if ref == "HEAD" else self.common / ref)
+        if ref == "HEAD" and content.startswith("ref: refs/"):
+            return self.loose(content.removeprefix("ref: "))
+        return content if _COMMIT.fullmatch(content) else None
+
+    def operations(self) -> list[str]:
+        """The git commands that are half done here."""
+        found = [name for mark, name in _OPERATIONS.items() if (self.path / mark).exists()]
+        return [name for name in dict.fromkeys(found) if name != "rebase" or "am" not in found]
+
+    def rebasing(self, fact: str) -> str:
+        """`head-name` or `orig-head` of a rebase that is under way."""
+        return read(self.path / "rebase-merge" / fact) or read(self.path / "rebase-apply" / fact)
+
+    def branch_to_return_to(self) -> str | None:
+        """Where a rebase or a bisection started."""
+        name = self.rebasing("head-name") or read(self.path / "BISECT_START")
+        if not name or name == "detached HEAD" or _COMMIT.fullmatch(name):
+            return None
+        return name.removeprefix("refs/heads/")

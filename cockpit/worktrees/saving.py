@@ -1,0 +1,219 @@
+"""Turns whatever an agent left in a worktree into commits."""
+
+import shutil
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from cockpit.worktrees import submodules
+from cockpit.worktrees.advance import MERGE
+from cockpit.worktrees.checkout import Checkout, Status
+from cockpit.worktrees.git import Git, GitError, listed
+
+_COMMIT = ("commit", "-q", "--cleanup=whitespace", "--allow-empty-message", "--file=-")
+_ROUNDS = 8
+"""Taking out a change to .gitignore uncovers more files, and a hook may change more."""
+
+
+@dataclass(frozen=True)
+class Saved:
+    commit: str
+    files: list[str]
+    """Changed on the branch since the task began."""
+    set_aside: list[str]
+    hook_error: str | None
+
+
+@dataclass(frozen=True)
+class Saver:
+    checkout: Checkout
+    users: Checkout
+    message: str
+
+    @property
+    def git(self) -> Git:
+        return self.checkout.git
+
+    def head(self) -> str:
+        return self.checkout.head().commit
+
+    def commit(
+        self,
+        branch: str,
+        since: str,
+        permitted: Callable[[str], bool] | None,
+        aside: str,
+        hooked: Git | None,
+    ) -> Saved:
+        allowed = permitted or (lambda path: True)
+        tip = self.users.resolve(f"refs/heads/{branch}")
+        on_branch = self.checkout.branch() == branch
+        left_behind = [self.checkout.gitdir.rebasing("orig-head"), tip, since]
+        self._end_operations(since)
+        if not on_branch and self.checkout.branch():  # it may be one of the user's
+            self.git("update-ref", "--no-deref", "HEAD", self.head())
+        agent_committed = self.head() != since
+
+        status = self._gather()
+        hook_error = self._record(status, hooked if all(map(allowed, status.paths)) else None)
+        if agent_committed or not on_branch:
+            self._join([commit for commit in left_behind if commit], rewritten=on_branch)
+
+        base = self._base(since) if agent_committed else since
+        set_aside: list[str] = []
+        for turn in range(_ROUNDS):
+            changed = [change.path for change in self.checkout.changes(base, self.head())]
+            touched = {*changed, *(self._in_history(base) if agent_committed or hooked else ())}
+            free = self._untracked_in(base, [p for p in touched if self.checkout.is_free(p)])
+            forbidden = {path for path in touched - free if not allowed(path)}
+            if not free and not forbidden:
+                break
+            if forbidden:
+                self._keep(f"{aside}-{turn + 1}" if set_aside else aside, self.head())
+                set_aside = sorted({*set_aside, *forbidden})
+            self.git("reset", "-q", "--soft", base)
+            self.checkout.unstage(sorted(free))
+            self.checkout.restore([path for path in changed if path in forbidden], base)
+            submodules.follow(self.checkout, self.users.top)
+            hook_error = self._record(self._gather(), None if turn else hooked) or hook_error
+        else:
+            raise self._restless([*free, *forbidden])
+
+        commit = self.head()
+        if not on_branch and (tip or commit != since):
+            self.git("checkout", "-q", "--no-track", "-B", branch)
+        if base != since:
+            changed = [change.path for change in self.checkout.changes(since, commit)]
+        return Saved(commit, changed, set_aside, hook_error)
+
+    def sweep(self, ref: str) -> list[str]:
+        swept: set[str] = set()
+        self._end_operations(self.users.head().commit)
+        for _ in range(_ROUNDS):
+            status = self._gather()
+            if not self._is_pending(status):
+                return sorted(swept)
+            self.checkout.stage(status)
+            if status.paths:
+                self._keep(ref, self._commit_tree(self.git("write-tree"), self.head()))
+            swept.update(status.paths)
+            before = submodules.declared(self.checkout)
+            self.git("reset", "-q", "--hard")
+            submodules.remove_dropped(self.checkout, before)
+            submodules.follow(self.checkout, self.users.top)
+        raise self._restless(status.paths)
+
+    def _restless(self, paths: list[str]) -> GitError:
+        return GitError(
+            f"Something keeps changing {listed(paths)} in {self.checkout.top}. "
+            "Stop it, or add those files to .gitignore."
+        )
+
+    def _end_operations(self, fallback: str) -> None:
+        """Forget a half done rebase or the like; the files stay. The next commit ends a merge."""
+        for operation in self.checkout.gitdir.operations():
+            if operation == "bisect":
+                self.git("update-ref", "--no-deref", "-d", "BISECT_HEAD")
+                self.git("bisect", "reset", "HEAD")
+            elif operation != "merge":
+                self.git(operation, "--quit")
+        if not self.checkout.resolve("HEAD"):  # after checkout --orphan
+            self.git("update-ref", "--no-deref", "HEAD", fallback)
+
+    def _gather(self) -> Status:
+        """The status, once the work in submodules and inner repositories can be committed here."""
+        status = self.checkout.status()
+        inner = [path.rstrip("/") for path in status.new if path.endswith("/")]
+        if not inner and not status.submodules:
+            return status
+        declared = submodules.declared(self.checkout)
+        for path in (*status.submodules, *inner):
+            if not submodules.is_there(self.checkout.top / path):
+                continue
+            if path in declared:
+                self._save_submodule(path)
+            else:
+                self._dissolve(path)
+        status = self.checkout.status()
+        return self._gather() if any(path.endswith("/") for path in status.new) else status
+
+    def _save_submodule(self, path: str) -> None:
+        inner = Checkout(
+            self.git.inside(path), lambda name: self.checkout.is_free(f"{path}/{name}")
+        )
+        saver = replace(self, checkout=inner, users=Checkout(self.users.git.inside(path)))
+        saver._record(saver._gather(), None)
+        submodules.keep(inner, saver.users.top)
+        self.git("update-index", "--add", "--", path)
+
+    def _dissolve(self, path: str) -> None:
+        """A repository that is no submodule becomes plain files, or no merge would bring them."""
+        (shelf := self.checkout.gitdir.common / "cockpit-repositories").mkdir(exist_ok=True)
+        place = tempfile.mkdtemp(prefix=f"{Path(path).name}-", dir=shelf)
+        shutil.move(self.checkout.top / path / ".git", place)
+        self.checkout.unstage([path])
+
+    def _is_pending(self, status: Status) -> bool:
+        merging = "merge" in self.checkout.gitdir.operations()
+        return bool(status.paths or status.free_but_staged or merging)
+
+    def _record(self, status: Status, hooked: Git | None) -> str | None:
+        """Commit what is pending. Returns what the hooks had against it."""
+        start, complaint = self.head(), None
+        # A formatter rewrites files and fails, and then passes.
+        for git in (hooked, hooked) if hooked else ():
+            if not self._is_pending(status):
+                break
+            self.checkout.stage(status)
+            tree = self.git("write-tree")
+            result = git.attempt(*_COMMIT, stdin=self.message)
+            complaint = None if result.ok else result.complaint or "A hook refused the commit."
+            self.checkout.stage(status := self._gather())
+            if self.head() != start or result.code is None or self.git("write-tree") == tree:
+                break
+        if not self._is_pending(status):
+            return complaint if self.head() != start else None
+        if not hooked:
+            self.checkout.stage(status)
+        amend = ["--amend", "--allow-empty"] if self.head() != start else []
+        result = self.git.attempt(*_COMMIT, *amend, stdin=self.message)
+        if not result.ok and self._is_pending(self.checkout.status()):
+            raise self.git.failure("commit", result)
+        return complaint if result.ok else None
+
+    def _join(self, commits: list[str], rewritten: bool) -> None:
+        """Bring back what HEAD has left behind. An agent that rewrote its branch meant it."""
+        merge = (*MERGE, "--ff", "--allow-unrelated-histories", "-m", self.message)
+        for commit in dict.fromkeys(commits):
+            if self.git.is_ancestor(commit, self.head()):
+                continue
+            if rewritten or not self.git.attempt(*merge, "-Xours", commit).ok:
+                self.git("reset", "-q", "--hard")
+                both = self._commit_tree("HEAD^{tree}", commit, self.head())
+                self.git("reset", "-q", "--soft", both)
+            submodules.follow(self.checkout, self.users.top)
+
+    def _base(self, since: str) -> str:
+        """Where the agent's own work starts: it may have merged the user's newer commits."""
+        users = self.users.resolve("HEAD") or since
+        shared = self.git.attempt("merge-base", "HEAD", users).output.strip()
+        return shared if shared and self.git.is_ancestor(since, shared) else since
+
+    def _in_history(self, base: str) -> list[str]:
+        options = ("--format=", "--name-only", "--no-renames", "--no-show-signature", "--root")
+        return self.git.names("log", *options, "-c", "--ignore-submodules=none", f"{base}..", "--")
+
+    def _untracked_in(self, commit: str, paths: list[str]) -> set[str]:
+        tracked = self.git.names("ls-tree", "-r", "--name-only", commit) if paths else []
+        return set(paths).difference(tracked)
+
+    def _keep(self, ref: str, commit: str) -> None:
+        """What the ref held before stays in its history."""
+        if earlier := self.checkout.resolve(ref):
+            commit = self._commit_tree(f"{commit}^{{tree}}", commit, earlier)
+        self.git("update-ref", ref, commit)
+
+    def _commit_tree(self, tree: str, *parents: str) -> str:
+        options = [word for parent in parents for word in ("-p", parent)]
+        return self.git("commit-tree", *options, tree, stdin=self.message)

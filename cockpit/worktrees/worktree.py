@@ -1,0 +1,235 @@
+"""A checkout of cockpit's own, for one pane or for merges."""
+
+import glob
+import hashlib
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from cockpit.worktrees import furnish, submodules
+from cockpit.worktrees.advance import MERGE
+from cockpit.worktrees.checkout import Checkout, Head, Status, folders_above, overlap
+from cockpit.worktrees.environment import redirected
+from cockpit.worktrees.free import Notes, matches
+from cockpit.worktrees.git import Conflict, Git, GitError, Result, listed
+from cockpit.worktrees.gitdir import GitDir
+from cockpit.worktrees.repository import Repository
+from cockpit.worktrees.saving import Saved, Saver
+
+
+class Worktree:
+    """Free files, such as caches, are never committed, never a change, and never removed."""
+
+    def __init__(self, repository: Repository, path: Path, free: Sequence[str] = ()) -> None:
+        self.path = path
+        self._top = path.resolve()
+        self._repository = repository
+        self._free = tuple(free)
+
+    def ensure(self) -> None:
+        """Create it, detached at the user's HEAD, or mend it."""
+        furnish.register(self._repository, self._top)
+        if not self._notes().filled:
+            furnish.fill(checkout := self._open())
+            self._furnish(checkout)
+            self._note(replace(self._notes(), filled=True))
+
+    def head(self) -> Head:
+        return self._open().head()
+
+    def is_clean(self) -> bool:
+        checkout = self._open()
+        return not checkout.status().paths and not checkout.gitdir.operations()
+
+    def switch(self, commit: str, branch: str | None = None) -> None:
+        """Detach at the commit, or create or reset the branch there."""
+        checkout = self._open(to_write=True)
+        self._switch(checkout, self._require_clean(checkout), commit, branch)
+
+    def carry(self, commit: str, branch: str | None = None) -> bool:
+        """`switch` with the uncommitted changes. False, and nothing changes, if they overlap."""
+        checkout = self._open(to_write=True)
+        status = checkout.status()
+        changes = checkout.changes(checkout.head().commit, commit)
+        if overlap(status.paths, changes) or status.unmerged or checkout.gitdir.operations():
+            return False
+        self._switch(checkout, status, commit, branch)
+        return True
+
+    def release(self) -> None:
+        """Detach where it is."""
+        if (checkout := self._open(to_write=True)).branch():
+            checkout.git("update-ref", "--no-deref", "HEAD", checkout.head().commit)
+
+    def commit(
+        self,
+        branch: str,
+        since: str,
+        message: str,
+        permitted: Callable[[str], bool] | None = None,
+        aside: str | None = None,
+        hooks: bool = True,
+    ) -> Saved:
+        """Save on the branch all that was done since a commit, and leave the worktree clean.
+
+        If a path is not permitted, the whole state is saved at the ref `aside`, and that path's
+        changes are taken out. If the hooks refuse, the commit is made without them.
+        """
+        self._repository.refuse_if_held(branch, but_by=self._top)
+        saver = self._saver(message)
+        hooked = self._with_hooks(saver.git) if hooks else None
+        return saver.commit(
+            branch, since, permitted, aside or f"refs/cockpit/aside/{branch}", hooked
+        )
+
+    def sweep(self, ref: str) -> list[str]:
+        """Save what is uncommitted as a commit at the ref, and take it out. Returns the paths."""
+        return self._saver("Keep what was not committed").sweep(ref)
+
+    def follow(self, commit: str) -> bool:
+        """Merge the commit in, without hooks. False, and nothing changes, on a conflict."""
+        checkout = self._open(to_write=True)
+        try:
+            self._merge(checkout, checkout.git, commit, f"Merge {commit[:12]}")
+        except Conflict:
+            return False
+        return True
+
+    def merge(self, commit: str, message: str) -> None:
+        """Fast-forward or make a merge commit. After an error, nothing has changed."""
+        checkout = self._open(to_write=True)
+        self._merge(checkout, self._with_hooks(checkout.git) or checkout.git, commit, message)
+
+    def needs_setup(self, command: str, files: Sequence[Path]) -> bool:
+        return self._notes().setup != _digest(command, files)
+
+    def adopt_leftovers(self, command: str, files: Sequence[Path]) -> None:
+        """After `setup`: its new files are free, and its changes to tracked ones are undone."""
+        checkout = self._open(to_write=True)
+        if (status := checkout.status()).tracked:
+            checkout.git("reset", "-q")
+            checkout.restore(checkout.status().tracked, "HEAD")
+            submodules.follow(checkout, self._repository.top)
+            status = checkout.status()
+        new = list(status.new)
+        for path in status.submodules:
+            inner = Checkout(checkout.git.inside(path))
+            inner.git("reset", "-q", "--hard")
+            new += [f"{path}/{name}" for name in inner.status().new]
+        self._adopt(new)
+        self._note(replace(self._notes(), setup=_digest(command, files)))
+
+    def environment(self, env: Mapping[str, str], cwd: Path) -> dict[str, str]:
+        """For programs that must run this worktree's code, and never the user's checkout."""
+        return redirected(env, self._repository.top, self._top, cwd.resolve())
+
+    def _open(self, to_write: bool = False) -> Checkout:
+        if not (GitDir.of(self._top).path / "commondir").exists():
+            raise GitError(f"The worktree {self.path} is gone. Restart its pane to get a new one.")
+        notes = cache(self._notes)
+        git = self._repository.committer() if to_write else self._repository.checkout.git
+        checkout = Checkout(
+            git.inside(self._top), lambda path: notes().covers(path) or matches(self._free, path)
+        )
+        if to_write:
+            furnish.clear_stale_locks(checkout)
+        return checkout
+
+    def _saver(self, message: str) -> Saver:
+        return Saver(self._open(to_write=True), self._repository.checkout, _as_message(message))
+
+    def _with_hooks(self, git: Git) -> Git | None:
+        hooked = self._repository.with_hooks(git)
+        return hooked and hooked.with_env(**self.environment(git.env, self._top))
+
+    def _notes(self) -> Notes:
+        return Notes.load(GitDir.of(self._top).path)
+
+    def _note(self, notes: Notes) -> None:
+        notes.save(GitDir.of(self._top).path)
+
+    def _adopt(self, paths: Sequence[str]) -> None:
+        """Each file alone, so that an agent's file beside it counts; a virtualenv as a whole."""
+        venvs = {os.path.dirname(path) for path in paths if path.endswith("/pyvenv.cfg")}
+        alone = [path.rstrip("/") for path in paths if venvs.isdisjoint(folders_above(path))]
+        if paths:
+            notes = self._notes()
+            notes.leftovers = {path: [] for path in (*venvs, *alone)} | notes.leftovers
+            self._note(notes)
+
+    def _require_clean(self, checkout: Checkout) -> Status:
+        status = checkout.status()
+        unfinished = [f"a git {operation}" for operation in checkout.gitdir.operations()]
+        if work := status.paths + unfinished:
+            raise GitError(
+                f"The worktree {self.path} has work that is not committed: {listed(work)}. "
+                "Commit or remove it there, and try again."
+            )
+        return status
+
+    def _switch(self, checkout: Checkout, status: Status, commit: str, branch: str | None) -> None:
+        if branch:
+            self._repository.refuse_if_held(branch, but_by=self._top)
+        place = ("--no-track", "-B", branch) if branch else ("--detach",)
+        result = self._move(checkout, checkout.git, status, commit, "checkout", "-q", *place)
+        if not result.ok:
+            raise checkout.git.failure("checkout", result)
+
+    def _merge(self, checkout: Checkout, git: Git, commit: str, message: str) -> None:
+        status, start = self._require_clean(checkout), checkout.head().commit
+        merge = (*MERGE, "--ff", "--no-edit", "-m", _as_message(message))
+        if (result := self._move(checkout, git, status, commit, *merge)).ok:
+            return
+        files = checkout.status().unmerged
+        checkout.git("reset", "-q", "--hard", start)
+        if files:
+            raise Conflict(
+                f"Both sides changed {listed(files)}. Resolve that on the branch.", files
+            )
+        raise git.failure("merge", result)
+
+    def _move(
+        self, checkout: Checkout, git: Git, status: Status, commit: str, *command: str
+    ) -> Result:
+        """Run a command that brings the commit's files, and let all else follow."""
+        start, before = checkout.resolve("HEAD"), submodules.declared(checkout)
+        checkout.unstage(status.free_but_staged)
+        result = git.attempt(*command, commit)
+        if "untracked working tree files would be overwritten" in result.complaint:
+            # A free file gives way to a tracked one of its name, as an ignored one does.
+            tracked = set(checkout.git.names("ls-tree", "-r", "--name-only", commit))
+            for path in tracked.intersection([*status.free, *status.free_but_staged]):
+                (self._top / path).unlink()
+            result = git.attempt(*command, commit)
+        if result.ok:
+            submodules.remove_dropped(checkout, set(before) - set(status.submodules))
+            self._furnish(checkout, skip=status.submodules)
+            if checkout.resolve("HEAD") != start:
+                # What only the last commit's .gitignore hid is not the next task's work.
+                self._adopt(list(set(checkout.status().new) - set(status.new)))
+        return result
+
+    def _furnish(self, checkout: Checkout, skip: Sequence[str] = ()) -> None:
+        submodules.follow(checkout, self._repository.top, skip)
+        if furnish.copy_included(self._repository.checkout, self._top, notes := self._notes()):
+            self._note(notes)
+
+
+def _as_message(text: str) -> str:
+    return text.replace("\0", "").encode(errors="replace").decode()
+
+
+def _digest(command: str, files: Sequence[Path]) -> str:
+    digest = hashlib.sha256(command.encode())
+    for pattern in files:
+        # The folders that exist are no pattern, whatever characters their names have.
+        root = next(folder for folder in pattern.parents if folder.is_dir())
+        rest = str(pattern.relative_to(root))
+        names = [rest] if pattern.exists() else glob.glob(rest, root_dir=root, recursive=True)
+        for path in (root / name for name in sorted(names)):
+            for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
+                if file.is_file():
+                    digest.update(os.fsencode(file) + hashlib.sha256(file.read_bytes()).digest())
+    return digest.hexdigest()
