@@ -67,7 +67,9 @@ class ClaudeCode(Agent):
     def keystrokes(self, task: Task) -> Keystrokes:
         # An `@path` would do too, but nothing would show that the image has been read.
         images = pasted_images(task.images, _IMAGE)
-        pasted = Keystrokes(envelope.wrap(task), dialogs=screen.DIALOG_HINTS, attachments=images)
+        # It puts off an Enter that follows a paste, and then sends what was typed since as well.
+        text, hints = envelope.wrap(task), screen.DIALOG_HINTS
+        pasted = Keystrokes(text, linger=_HOOK_SECONDS, dialogs=hints, attachments=images)
         if "\t" not in task.text:
             self._handover.unlink(missing_ok=True)
             return pasted
