@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.harness import Model, Project
+from tests.harness.repository import Scene
 
 settings.register_profile(
     "seeded",
@@ -59,3 +60,8 @@ def model():
 def project():
     with Project() as scratch:
         yield scratch
+
+
+@pytest.fixture
+def scene(tmp_path):
+    return Scene(tmp_path)

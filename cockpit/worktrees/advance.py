@@ -24,26 +24,29 @@ def fast_forward(repository: "Repository", branch: str, old: str, new: str) -> b
     refuse_if_busy(holders, branch)
     if repository.tip(branch) != old:
         return False
+    backwards = GitError(f"{new[:12]} does not continue {branch}. Merge {branch} into it first.")
+    moves: list[tuple[Checkout, str]] = []
     if not holders:
-        git = repository.checkout.git
-        if not git.is_ancestor(old, new):
-            raise GitError(f"{new[:12]} does not continue {branch}. Merge {branch} into it first.")
+        if not (git := repository.checkout.git).is_ancestor(old, new):
+            raise backwards
         command, result = "update-ref", git.attempt("update-ref", "-m", "cockpit", ref, new, old)
     elif len(holders) > 1:
         places = listed([str(holder.top) for holder in holders])
         raise GitError(f"{branch} is checked out in {places}. Leave it in all but one of them.")
     else:
-        changes = (holder := holders[0]).changes(old, new)
-        _refuse_overlap(holder, changes)
+        holder = holders[0]
+        moves = _plan(holder, old, new, list(holder.gitdir.linked()))
         if holder.branch() != branch or repository.tip(branch) != old:
             return False
         git = repository.with_hooks(holder.git) or holder.git
         command, result = "merge", git.attempt(*MERGE, "--ff-only", "--no-overwrite-ignore", new)
     tip = repository.tip(branch)
+    if result.ok and tip == old != new:
+        raise backwards
     # The branch has moved even if a hook hangs afterwards.
     if result.ok or tip == new:
-        for holder in holders:
-            submodules.move_users(holder, changes)
+        for inner, commit in moves:
+            inner.git("checkout", "-q", "--no-overwrite-ignore", "--detach", commit)
         return True
     if tip != old:
         return False
@@ -71,6 +74,19 @@ def _wait_for_locks(holder: Checkout, ref: str) -> None:
         f"Another git command holds {held[0]}. Let it finish, or remove that file if none is "
         "running, and merge again."
     )
+
+
+def _plan(holder: Checkout, old: str, new: str, others: list[Path]) -> list[tuple[Checkout, str]]:
+    """The submodules that must move too, or the user's next `commit -a` would undo the merge."""
+    _refuse_overlap(holder, changes := holder.changes(old, new))
+    moves = []
+    for change in changes:
+        if (commit := change.submodule_commit) and submodules.is_there(holder.top / change.path):
+            inner = Checkout(holder.git.inside(change.path))
+            copies = [top / change.path for top in others]
+            submodules.obtain(inner, commit, [inner.top, *copies])
+            moves += [(inner, commit), *_plan(inner, inner.head().commit, commit, copies)]
+    return moves
 
 
 def _refuse_overlap(holder: Checkout, changes: list[Change]) -> None:

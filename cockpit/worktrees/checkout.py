@@ -82,7 +82,10 @@ class Checkout:
         options = ("--porcelain=v2", "-uall", "--no-renames", "--ignore-submodules=none")
         for entry in self.git.names("status", *options):
             if entry[0] == "?":
-                (status.free if self.is_free(entry[2:]) else status.new).append(entry[2:])
+                # Some agents make worktrees of their own inside the checkout.
+                is_worktree = entry.endswith("/") and GitDir.of(self.top / entry[2:]).is_linked
+                is_free = is_worktree or self.is_free(entry[2:])
+                (status.free if is_free else status.new).append(entry[2:])
             elif entry[0] in _FIELDS_BEFORE_PATH:
                 kind, states, submodule, *_, path = entry.split(" ", _FIELDS_BEFORE_PATH[entry[0]])
                 if kind == "1" and "A" in states and self.is_free(path):

@@ -18,7 +18,7 @@ def register(repository: Repository, path: Path) -> None:
     """Make `path` a worktree of the repository. Its files are neither written nor removed."""
     users, own = repository.checkout, GitDir.of(path)
     if (own.path / "HEAD").exists():
-        if own.common == users.gitdir.common and own.path != own.common:
+        if own.common == users.gitdir.common and own.is_linked:
             return
         raise GitError(f"{path} belongs to another repository. Move it away and try again.")
     if (path / ".git").is_dir():
@@ -67,23 +67,20 @@ def clear_stale_locks(checkout: Checkout) -> None:
                     lock.unlink(missing_ok=True)
 
 
-def copy_included(users: Checkout, top: Path, notes: Notes) -> bool:
-    """Copy the ignored files that `.worktreeinclude` lists. Returns whether the notes changed."""
-    if not (users.top / INCLUDE).is_file():
-        return False
+def copy_included(users: Checkout, top: Path, notes: Notes) -> None:
+    """Copy and note the ignored files that `.worktreeinclude` lists. An edited copy stays."""
     wanted = users.git.names("ls-files", "--others", "--ignored", f"--exclude-from={INCLUDE}")
     # The prefix keeps a name that starts with a colon from being read as a pathspec.
     asked = nul_ended(f"./{name}" for name in wanted if not name.endswith("/"))
     ignored = users.git.attempt("check-ignore", "-z", "--stdin", stdin=asked).output
-    copied = False
     for name in (name.removeprefix("./") for name in ignored.split("\0")[:-1]):
         source, copy = users.top / name, top / name
         present = signature(copy)
         outdated = present == notes.leftovers.get(name) and present != signature(source)
         if (not present or outdated) and copy.parent.resolve().is_relative_to(top):
             _copy(source, copy, users.top)
-            notes.leftovers[name], copied = signature(copy), True
-    return copied
+            notes.leftovers[name] = signature(copy)
+        notes.leftovers.setdefault(name, [])
 
 
 def _copy(source: Path, copy: Path, users_top: Path) -> None:

@@ -56,6 +56,11 @@ class GitDir:
         """The folder that all checkouts of the repository share."""
         return (self.path / read(self.path / "commondir")).resolve()
 
+    @property
+    def is_linked(self) -> bool:
+        """Whether it is that of a worktree, and not the repository's first checkout."""
+        return (self.path / "commondir").exists()
+
     def linked(self) -> dict[Path, "GitDir"]:
         """The repository's registered worktrees, by their tops."""
         links = (self.common / "worktrees").glob("*/gitdir")

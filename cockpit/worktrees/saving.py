@@ -4,12 +4,12 @@ import shutil
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from cockpit.worktrees import submodules
 from cockpit.worktrees.advance import MERGE
 from cockpit.worktrees.checkout import Checkout, Status
 from cockpit.worktrees.git import Git, GitError, listed
+from cockpit.worktrees.gitdir import GitDir
 
 _COMMIT = ("commit", "-q", "--cleanup=whitespace", "--allow-empty-message", "--file=-")
 _ROUNDS = 8
@@ -48,12 +48,15 @@ class Saver:
     ) -> Saved:
         allowed = permitted or (lambda path: True)
         tip = self.users.resolve(f"refs/heads/{branch}")
-        on_branch = self.checkout.branch() == branch
         left_behind = [self.checkout.gitdir.rebasing("orig-head"), tip, since]
         self._end_operations(since)
+        on_branch = self.checkout.branch() == branch
         if not on_branch and self.checkout.branch():  # it may be one of the user's
             self.git("update-ref", "--no-deref", "HEAD", self.head())
-        agent_committed = self.head() != since
+        if agent_committed := self.head() != since:
+            self._dissolve(
+                [c.path for c in self.checkout.changes(since, "HEAD") if c.submodule_commit]
+            )
 
         status = self._gather()
         hook_error = self._record(status, hooked if all(map(allowed, status.paths)) else None)
@@ -63,7 +66,10 @@ class Saver:
         base = self._base(since) if agent_committed else since
         set_aside: list[str] = []
         for turn in range(_ROUNDS):
-            changed = [change.path for change in self.checkout.changes(base, self.head())]
+            changes = self.checkout.changes(base, self.head())
+            for path in (change.path for change in changes if change.submodule_commit):
+                submodules.keep(Checkout(self.git.inside(path)), self.users.top / path)
+            changed = [change.path for change in changes]
             touched = {*changed, *(self._in_history(base) if agent_committed or hooked else ())}
             free = self._untracked_in(base, [p for p in touched if self.checkout.is_free(p)])
             forbidden = {path for path in touched - free if not allowed(path)}
@@ -114,7 +120,6 @@ class Saver:
         """Forget a half done rebase or the like; the files stay. The next commit ends a merge."""
         for operation in self.checkout.gitdir.operations():
             if operation == "bisect":
-                self.git("update-ref", "--no-deref", "-d", "BISECT_HEAD")
                 self.git("bisect", "reset", "HEAD")
             elif operation != "merge":
                 self.git(operation, "--quit")
@@ -125,16 +130,12 @@ class Saver:
         """The status, once the work in submodules and inner repositories can be committed here."""
         status = self.checkout.status()
         inner = [path.rstrip("/") for path in status.new if path.endswith("/")]
-        if not inner and not status.submodules:
+        if not (repositories := [*status.submodules, *inner]):
             return status
-        declared = submodules.declared(self.checkout)
-        for path in (*status.submodules, *inner):
-            if not submodules.is_there(self.checkout.top / path):
-                continue
-            if path in declared:
+        self._dissolve(repositories)
+        for path in submodules.declared(self.checkout):
+            if path in repositories and submodules.is_there(self.checkout.top / path):
                 self._save_submodule(path)
-            else:
-                self._dissolve(path)
         status = self.checkout.status()
         return self._gather() if any(path.endswith("/") for path in status.new) else status
 
@@ -147,12 +148,15 @@ class Saver:
         submodules.keep(inner, saver.users.top)
         self.git("update-index", "--add", "--", path)
 
-    def _dissolve(self, path: str) -> None:
+    def _dissolve(self, paths: list[str]) -> None:
         """A repository that is no submodule becomes plain files, or no merge would bring them."""
-        (shelf := self.checkout.gitdir.common / "cockpit-repositories").mkdir(exist_ok=True)
-        place = tempfile.mkdtemp(prefix=f"{Path(path).name}-", dir=shelf)
-        shutil.move(self.checkout.top / path / ".git", place)
-        self.checkout.unstage([path])
+        shelf = self.checkout.gitdir.common / "cockpit" / "repositories"
+        for path in set(paths) - set(submodules.declared(self.checkout)):
+            if submodules.is_there(inner := self.checkout.top / path):
+                if not GitDir.of(inner).is_linked:
+                    shelf.mkdir(parents=True, exist_ok=True)
+                    shutil.move(inner / ".git", tempfile.mkdtemp(prefix=inner.name, dir=shelf))
+                self.checkout.unstage([path])
 
     def _is_pending(self, status: Status) -> bool:
         merging = "merge" in self.checkout.gitdir.operations()

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from cockpit.worktrees.checkout import SUBMODULE, Change, Checkout
+from cockpit.worktrees.checkout import SUBMODULE, Checkout
 from cockpit.worktrees.git import Git, GitError
 
 _FETCH_SECONDS = 300
@@ -50,25 +50,39 @@ def follow(checkout: Checkout, users_top: Path, skip: Iterable[str] = ()) -> Non
 
 
 def _update(checkout: Checkout, path: str, name: str, commit: str, users: Path) -> None:
-    inner = checkout.git.inside(path)
+    inner = Checkout(checkout.git.inside(path))
     # Settings instead of --init, which would write to the configuration that the user shares.
     settings = {f"submodule.{name}.active": "true"}
     if is_there(users):
         settings |= {f"submodule.{name}.url": str(users), **_LOCAL}
-    update = ("submodule", "-q", "update", "--checkout", "--", path)
     git = checkout.git.using(settings, _FETCH_SECONDS)
-    if git.attempt(*update).ok or not (is_there(inner.folder) or is_there(users)):
-        return  # one that the user does without may well be out of reach
-    # The commit may be only in another worktree's copy, or only where the submodule comes from.
-    sources = [str(top / path) for top in checkout.gitdir.linked() if is_there(top / path)]
-    if is_there(users):
-        sources.append(checkout.git.inside(users).attempt("remote", "get-url", "origin").output)
-    if not any(_fetch(inner, source.strip(), commit) for source in sources):
+    if not is_there(users) and not is_there(inner.top):
+        # One that the user does without may well be out of reach. It gets one try.
+        tried = checkout.gitdir.path / f"cockpit-unreachable-{commit}"
+        if not tried.exists() and not git.attempt("submodule", "update", "--", path).ok:
+            tried.touch()
+        return
+    update = ("submodule", "-q", "update", "--checkout", "--no-fetch", "--", path)
+    if not git.attempt(*update).ok:
+        if is_there(inner.top):
+            obtain(inner, commit, [users, *(top / path for top in checkout.gitdir.linked())])
+        git(*update)
+
+
+def obtain(inner: Checkout, commit: str, copies: list[Path]) -> None:
+    """Fetch the commit from another copy of the submodule, or else from where it comes from."""
+    if inner.git.attempt("cat-file", "-e", commit).ok:
+        return
+    copies = [copy for copy in copies if is_there(copy)]
+    if any(_fetch(inner.git, str(copy), commit) for copy in copies):
+        return
+    asked = (inner.git.inside(top).attempt("remote", "get-url", "origin") for top in copies)
+    urls = dict.fromkeys(answer.output.strip() for answer in asked if answer.ok)
+    if not any(_fetch(inner.git, url, commit) for url in urls):
         raise GitError(
-            f"The submodule {path} has no commit {commit[:12]}. "
-            f"Fetch it in {users}: git submodule update --init"
+            f"The commit {commit[:12]} of the submodule {inner.top} is nowhere to be found. "
+            "Fetch it into your copy of that submodule, and try again."
         )
-    git(*update)
 
 
 def _fetch(git: Git, source: str, commit: str) -> bool:
@@ -80,7 +94,7 @@ def _fetch(git: Git, source: str, commit: str) -> bool:
 
 def keep(inner: Checkout, users: Path) -> None:
     """Make its HEAD outlast a switch, and reach the user's copy and so the other worktrees."""
-    if commit := inner.resolve("HEAD"):
+    if is_there(inner.top) and (commit := inner.resolve("HEAD")):
         inner.git("update-ref", f"refs/cockpit/kept/{commit}", commit)
         if is_there(users):
             _fetch(inner.git.inside(users), str(inner.top), commit)
@@ -91,13 +105,3 @@ def remove_dropped(checkout: Checkout, before: Iterable[str]) -> None:
     for path in set(before) - set(pointers(checkout)):
         if (checkout.top / path / ".git").is_file() and f"{path}/" in checkout.status().new:
             shutil.rmtree(checkout.top / path)
-
-
-def move_users(users: Checkout, changes: Iterable[Change]) -> None:
-    """Left behind, a submodule would make their next `commit -a` undo the merge."""
-    for change in changes:
-        if (commit := change.submodule_commit) and is_there(users.top / change.path):
-            inner = Checkout(users.git.inside(change.path))
-            old = inner.head().commit
-            if inner.git.attempt("checkout", "-q", "--no-overwrite-ignore", "--detach", commit).ok:
-                move_users(inner, inner.changes(old, commit))

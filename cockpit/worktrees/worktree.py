@@ -11,7 +11,7 @@ from pathlib import Path
 from cockpit.worktrees import furnish, submodules
 from cockpit.worktrees.advance import MERGE
 from cockpit.worktrees.checkout import Checkout, Head, Status, folders_above, overlap
-from cockpit.worktrees.environment import redirected
+from cockpit.worktrees.environment import Redirection
 from cockpit.worktrees.free import Notes, matches
 from cockpit.worktrees.git import Conflict, Git, GitError, Result, listed
 from cockpit.worktrees.gitdir import GitDir
@@ -123,10 +123,13 @@ class Worktree:
 
     def environment(self, env: Mapping[str, str], cwd: Path) -> dict[str, str]:
         """For programs that must run this worktree's code, and never the user's checkout."""
-        return redirected(env, self._repository.top, self._top, cwd.resolve())
+        # Not in the worktree's own git folder, which need not be there yet.
+        name = f"{self._top.name}-{hashlib.sha256(os.fsencode(self._top)).hexdigest()[:8]}"
+        store = self._repository.checkout.gitdir.common / "cockpit" / "python" / name
+        return Redirection(self._repository.top, self._top, store).apply(env, cwd.resolve())
 
     def _open(self, to_write: bool = False) -> Checkout:
-        if not (GitDir.of(self._top).path / "commondir").exists():
+        if not GitDir.of(self._top).is_linked:
             raise GitError(f"The worktree {self.path} is gone. Restart its pane to get a new one.")
         notes = cache(self._notes)
         git = self._repository.committer() if to_write else self._repository.checkout.git
@@ -194,7 +197,7 @@ class Worktree:
         self, checkout: Checkout, git: Git, status: Status, commit: str, *command: str
     ) -> Result:
         """Run a command that brings the commit's files, and let all else follow."""
-        start, before = checkout.resolve("HEAD"), submodules.declared(checkout)
+        start, before = checkout.head().commit, submodules.declared(checkout)
         checkout.unstage(status.free_but_staged)
         result = git.attempt(*command, commit)
         if "untracked working tree files would be overwritten" in result.complaint:
@@ -206,14 +209,16 @@ class Worktree:
         if result.ok:
             submodules.remove_dropped(checkout, set(before) - set(status.submodules))
             self._furnish(checkout, skip=status.submodules)
-            if checkout.resolve("HEAD") != start:
+            moved = checkout.changes(start, checkout.head().commit)
+            if any(os.path.basename(change.path) == ".gitignore" for change in moved):
                 # What only the last commit's .gitignore hid is not the next task's work.
                 self._adopt(list(set(checkout.status().new) - set(status.new)))
         return result
 
     def _furnish(self, checkout: Checkout, skip: Sequence[str] = ()) -> None:
         submodules.follow(checkout, self._repository.top, skip)
-        if furnish.copy_included(self._repository.checkout, self._top, notes := self._notes()):
+        if (self._repository.top / furnish.INCLUDE).is_file():
+            furnish.copy_included(self._repository.checkout, self._top, notes := self._notes())
             self._note(notes)
 
 
