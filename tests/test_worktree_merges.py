@@ -223,3 +223,12 @@ def test_a_submodule_that_is_out_of_reach_stops_nothing(scene):
         f"git update-index --add --cacheinfo 160000,{'1' * 40},lib; git add .; git commit -qm lib"
     )
     assert scene.task("echo 2 > a.py")[1].files == ["a.py"]
+
+
+def test_the_users_checkout_may_itself_be_a_worktree(scene):
+    scene.sh("git worktree add -q -b side ../theirs")
+    scene.repository = Repository(scene.folder / "theirs", scene.env)
+    _, saved = scene.task("echo 2 > a.py")
+    assert scene.repository.advance("side", scene.main, saved.commit)
+    assert merge(scene, saved.commit)
+    assert scene.sh("git status -s; git -C ../theirs status -s; cat a.py ../theirs/a.py") == "2\n2"

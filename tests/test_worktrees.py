@@ -257,3 +257,14 @@ def test_eight_worktrees_start_and_commit_at_once(scene):
         user = pool.submit(scene.sh, "for i in 1 2 3 4 5; do git commit -qm $i --allow-empty; done")
         assert list(pool.map(work, names)) == [["more", name] for name in names]
         user.result()
+
+
+def test_a_file_that_became_a_folder_is_put_back(scene):
+    worktree, saved = scene.task("rm a.py; mkdir a.py; touch a.py/in", permitted=only_prose)
+    assert (saved.commit, saved.set_aside) == (scene.main, ["a.py", "a.py/in"])
+    assert scene.sh("cat a.py", worktree) == "a"
+
+
+def test_line_endings_never_keep_work_from_being_saved(scene):
+    scene.sh("git config core.autocrlf input; git config core.safecrlf true")
+    assert scene.task(r"printf 'a\r\n' > a.py; printf '2\r\n' > b.py")[1].files == ["b.py"]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from cockpit.worktrees import submodules
 from cockpit.worktrees.checkout import Change, Checkout, folders_above, overlap
 from cockpit.worktrees.git import GitError, listed, while_locked
+from cockpit.worktrees.gitdir import GitDir
 
 if TYPE_CHECKING:
     from cockpit.worktrees.repository import Repository
@@ -15,7 +16,7 @@ MERGE = ("merge", "-q", "--commit", "--no-squash", "--no-autostash", "--no-verif
 """Said in full, since the user's configuration may ask for the opposite of each."""
 
 
-def fast_forward(repository: "Repository", branch: str, old: str, new: str) -> bool:
+def fast_forward(repository: "Repository", branch: str, old: str, new: str, tries: int = 3) -> bool:
     ref = f"refs/heads/{branch}"
     # What held the lock may have been a commit or a switch, so everything is looked at after it.
     for holder in repository.holders(branch):
@@ -35,11 +36,11 @@ def fast_forward(repository: "Repository", branch: str, old: str, new: str) -> b
         raise GitError(f"{branch} is checked out in {places}. Leave it in all but one of them.")
     else:
         holder = holders[0]
-        moves = _plan(holder, old, new, list(holder.gitdir.linked()))
+        moves = _plan(holder, old, new, holder.gitdir, ".")
         if holder.branch() != branch or repository.tip(branch) != old:
             return False
         git = repository.with_hooks(holder.git) or holder.git
-        command, result = "merge", git.attempt(*MERGE, "--ff-only", "--no-overwrite-ignore", new)
+        command, result = "merge", git.once(*MERGE, "--ff-only", "--no-overwrite-ignore", new)
     tip = repository.tip(branch)
     if result.ok and tip == old != new:
         raise backwards
@@ -50,6 +51,8 @@ def fast_forward(repository: "Repository", branch: str, old: str, new: str) -> b
         return True
     if tip != old:
         return False
+    if result.met_lock and tries > 1:
+        return fast_forward(repository, branch, old, new, tries - 1)
     raise git.failure(command, result)
 
 
@@ -76,16 +79,19 @@ def _wait_for_locks(holder: Checkout, ref: str) -> None:
     )
 
 
-def _plan(holder: Checkout, old: str, new: str, others: list[Path]) -> list[tuple[Checkout, str]]:
+def _plan(
+    holder: Checkout, old: str, new: str, main: GitDir, below: str
+) -> list[tuple[Checkout, str]]:
     """The submodules that must move too, or the user's next `commit -a` would undo the merge."""
     _refuse_overlap(holder, changes := holder.changes(old, new))
     moves = []
     for change in changes:
         if (commit := change.submodule_commit) and submodules.is_there(holder.top / change.path):
             inner = Checkout(holder.git.inside(change.path))
-            copies = [top / change.path for top in others]
+            path = f"{below}/{change.path}"
+            copies = [top / path for top in main.linked()]
             submodules.obtain(inner, commit, [inner.top, *copies])
-            moves += [(inner, commit), *_plan(inner, inner.head().commit, commit, copies)]
+            moves += [(inner, commit), *_plan(inner, inner.head().commit, commit, main, path)]
     return moves
 
 

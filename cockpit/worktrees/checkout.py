@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from cockpit.worktrees.git import Git, GitError, nul_ended
@@ -52,7 +53,7 @@ class Checkout:
     def top(self) -> Path:
         return self.git.folder
 
-    @property
+    @cached_property
     def gitdir(self) -> GitDir:
         return GitDir.of(self.top)
 
@@ -109,7 +110,9 @@ class Checkout:
             self.git("update-index", "--force-remove", "-z", "--stdin", stdin=nul_ended(paths))
 
     def restore(self, paths: list[str], source: str) -> None:
-        if paths:
+        # git fails on a path below another one, which covers it anyway.
+        named = set(paths)
+        if paths := [path for path in paths if named.isdisjoint(folders_above(path))]:
             self.git.with_env(GIT_LITERAL_PATHSPECS="1")(
                 *("restore", "--staged", "--worktree", f"--source={source}"),
                 *("--pathspec-from-file=-", "--pathspec-file-nul"),

@@ -25,6 +25,7 @@ _UNATTENDED = {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": ":", "GIT_OPTIONAL_LOCK
 _SETTINGS = {
     "core.hooksPath": os.devnull,
     "core.filesRefLockTimeout": f"{LOCK_SECONDS * 1000:.0f}",
+    "core.safecrlf": "false",  # it would refuse to save a file
     "commit.gpgSign": "false",  # it may ask for a passphrase on the user's terminal
     "maintenance.auto": "false",
     "rerere.enabled": "false",
@@ -54,6 +55,10 @@ class Result:
     @property
     def ok(self) -> bool:
         return self.code == 0
+
+    @property
+    def met_lock(self) -> bool:
+        return bool(_BUSY.search(self.complaint))
 
 
 @dataclass(frozen=True)
@@ -101,13 +106,13 @@ class Git:
         )
 
     def attempt(self, *arguments: str, stdin: str = "") -> Result:
+        """Again and again while another git process is in the way."""
         for _ in while_locked():
-            result = self._run(arguments, os.fsencode(stdin))
-            if result.ok or not _BUSY.search(result.complaint):
+            if not (result := self.once(*arguments, stdin=stdin)).met_lock:
                 break
         return result
 
-    def _run(self, arguments: Sequence[str], stdin: bytes) -> Result:
+    def once(self, *arguments: str, stdin: str = "") -> Result:
         settings = [word for key, value in self.settings for word in ("-c", f"{key}={value}")]
         command = ["git", "-C", str(self.folder), *settings, *arguments]
         # Hooks write to stderr. A daemon that one of them starts would hold a pipe open for ever.
@@ -126,7 +131,7 @@ class Git:
                 raise GitError(message) from None
             with process:
                 try:
-                    output, _ = process.communicate(stdin, self.seconds)
+                    output, _ = process.communicate(os.fsencode(stdin), self.seconds)
                 except subprocess.TimeoutExpired as late:
                     _end_group(process)
                     return Result(None, "", f"It ran past its timeout of {span(late.timeout)}.")

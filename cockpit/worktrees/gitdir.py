@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -51,7 +52,7 @@ class GitDir:
         link = read(top / ".git").removeprefix("gitdir: ")
         return cls((top / (link or ".git")).resolve())
 
-    @property
+    @cached_property
     def common(self) -> Path:
         """The folder that all checkouts of the repository share."""
         return (self.path / read(self.path / "commondir")).resolve()
@@ -61,10 +62,20 @@ class GitDir:
         """Whether it is that of a worktree, and not the repository's first checkout."""
         return (self.path / "commondir").exists()
 
+    def registered(self) -> list["GitDir"]:
+        """Those of all the repository's worktrees."""
+        return [GitDir(link.parent) for link in (self.common / "worktrees").glob("*/gitdir")]
+
+    def linked_top(self) -> Path:
+        return (self.path / read(self.path / "gitdir")).parent.resolve()
+
     def linked(self) -> dict[Path, "GitDir"]:
-        """The repository's registered worktrees, by their tops."""
-        links = (self.common / "worktrees").glob("*/gitdir")
-        return {(link.parent / read(link)).parent.resolve(): GitDir(link.parent) for link in links}
+        return {gitdir.linked_top(): gitdir for gitdir in self.registered()}
+
+    def may_hold(self, branch: str) -> bool:
+        """A quick first look. With a reftable, HEAD always names the branch `.invalid`."""
+        is_on = read(self.path / "HEAD").endswith((f"/{branch}", "/.invalid"))
+        return is_on or self.branch_to_return_to() == branch
 
     def loose(self, ref: str) -> str | None:
         """The commit, if a plain file holds it. Otherwise git must be asked."""

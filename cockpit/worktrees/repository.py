@@ -106,7 +106,11 @@ class Repository:
     def holders(self, branch: str) -> list[Checkout]:
         """The checkouts that are on the branch, or will return to it."""
         gitdir = self.checkout.gitdir
-        tops = {self.top, *gitdir.linked(), gitdir.common.parent}
+        tops = {other.linked_top() for other in gitdir.registered() if other.may_hold(branch)}
+        if gitdir.may_hold(branch):
+            tops.add(self.top)
+        if gitdir.is_linked:
+            tops.add(gitdir.common.parent)
         return [
             checkout
             for top in sorted(tops)

@@ -11,7 +11,6 @@ from pathlib import Path
 from cockpit.worktrees import furnish, submodules
 from cockpit.worktrees.advance import MERGE
 from cockpit.worktrees.checkout import Checkout, Head, Status, folders_above, overlap
-from cockpit.worktrees.environment import Redirection
 from cockpit.worktrees.free import Notes, matches
 from cockpit.worktrees.git import Conflict, Git, GitError, Result, listed
 from cockpit.worktrees.gitdir import GitDir
@@ -90,7 +89,7 @@ class Worktree:
 
     def follow(self, commit: str) -> bool:
         """Merge the commit in, without hooks. False, and nothing changes, on a conflict."""
-        checkout = self._open(to_write=True)
+        self._require_clean(checkout := self._open(to_write=True))
         try:
             self._merge(checkout, checkout.git, commit, f"Merge {commit[:12]}")
         except Conflict:
@@ -98,7 +97,7 @@ class Worktree:
         return True
 
     def merge(self, commit: str, message: str) -> None:
-        """Fast-forward or make a merge commit. After an error, nothing has changed."""
+        """Fast-forward or make a merge commit, in a clean worktree. An error undoes it."""
         checkout = self._open(to_write=True)
         self._merge(checkout, self._with_hooks(checkout.git) or checkout.git, commit, message)
 
@@ -123,6 +122,8 @@ class Worktree:
 
     def environment(self, env: Mapping[str, str], cwd: Path) -> dict[str, str]:
         """For programs that must run this worktree's code, and never the user's checkout."""
+        from cockpit.worktrees.environment import Redirection
+
         # Not in the worktree's own git folder, which need not be there yet.
         name = f"{self._top.name}-{hashlib.sha256(os.fsencode(self._top)).hexdigest()[:8]}"
         store = self._repository.checkout.gitdir.common / "cockpit" / "python" / name
@@ -181,9 +182,9 @@ class Worktree:
             raise checkout.git.failure("checkout", result)
 
     def _merge(self, checkout: Checkout, git: Git, commit: str, message: str) -> None:
-        status, start = self._require_clean(checkout), checkout.head().commit
+        start = checkout.head().commit
         merge = (*MERGE, "--ff", "--no-edit", "-m", _as_message(message))
-        if (result := self._move(checkout, git, status, commit, *merge)).ok:
+        if (result := self._move(checkout, git, Status(), commit, *merge)).ok:
             return
         files = checkout.status().unmerged
         checkout.git("reset", "-q", "--hard", start)
@@ -203,7 +204,7 @@ class Worktree:
         if "untracked working tree files would be overwritten" in result.complaint:
             # A free file gives way to a tracked one of its name, as an ignored one does.
             tracked = set(checkout.git.names("ls-tree", "-r", "--name-only", commit))
-            for path in tracked.intersection([*status.free, *status.free_but_staged]):
+            for path in tracked.intersection(checkout.status().free):
                 (self._top / path).unlink()
             result = git.attempt(*command, commit)
         if result.ok:
