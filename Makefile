@@ -19,7 +19,7 @@ demo: install
 	scripts/offline cockpit demo
 
 test: tools
-	scripts/offline pytest -n 2 --dist loadgroup $(ARGS)
+	scripts/offline pytest -n 3 --dist loadgroup $(ARGS)
 
 lint: install
 	.venv/bin/ruff check .
