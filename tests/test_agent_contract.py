@@ -193,11 +193,12 @@ def test_keys_typed_around_a_delivery_are_neither_lost_nor_mixed_in(seat):
     task = seat.send(f"{(mark := token())}\n{TEXTS['100 KB']}")
     wait_for(lambda: seat.client.show(task.id).started, "the delivery to begin")
     seat.client.keys(seat.name, typed := token())
+    assert seat.project.wait(task).answer == f"answer to {mark}"
     seat.wait_for_state("blocked", "draft")
     seat.project.run("keys", seat.name, "Enter")
-    assert seat.project.wait(task).answer == f"answer to {mark}"
     assert mark not in seat.model.wait_until_asked(typed).prompt
     assert [typed in request.prompt for request in seat.model.asked(mark)] == [False]
+    wait_for(lambda: seat.client.tasks()[-1].answer == f"answer to {typed}", "the typed task")
 
 
 def test_clearing_a_draft_lets_the_task_in(seat):

@@ -2,6 +2,7 @@
 
 import socket
 
+import psutil
 import pytest
 
 from cockpit import processes
@@ -74,7 +75,7 @@ def test_a_whole_shift(project, model, mux):
     assert busy in project.run("report").stdout
 
     project.run("down")
-    wait_for(lambda: not project.processes(), "the last process to end", seconds=5)
+    wait_for(lambda: not project.processes(), "the last process to end")
     assert not project.paths.runtime.exists()
     assert len(project.json("report")["tasks"]) == 5
     project.run("status", code=3)
@@ -115,8 +116,7 @@ def test_a_killed_host_takes_its_agent_with_it_and_can_be_restarted(project, mux
 
 def test_up_brings_the_panes_back_after_the_multiplexer_died(project, visible_mux):
     project.up(lines_pane(count=2), mux=visible_mux)
-    host = processes.find(lambda process: process.pid == project.pane("lines-1").host_pid)[0]
-    project.kill(host.ppid())
+    project.kill(psutil.Process(project.pane("lines-1").host_pid).ppid())
     project.wait_for_state("lines-1", "dead")
     project.wait_for_state("lines-2", "dead")
     wait_for(lambda: not any("lines.py" in " ".join(p.cmdline()) for p in project.processes()))

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from cockpit.demo.model import Reply
-from tests.harness import Model, Project, require, token
+from tests.harness import Model, Project, require, token, wait_for
 from tests.harness.agents.opencode import OpenCodeKit
 from tests.harness.agents.pictures import picture
 
@@ -59,8 +59,7 @@ class TestOnItsOwnLogin:
         project.wait_for_screen("wide", "QUEUED")
         release.set()
         assert project.wait(task).answer == f"answer to {mark}"
-        project.wait_for_state("wide", "idle")
-        (human,) = [task for task in project.client.tasks() if task.text == typed]
+        (human,) = wait_for(lambda: [t for t in project.client.tasks() if t.text == typed])
         assert project.wait(human).answer == f"answer to {typed}"
         assert [project.client.show(t.id).tokens_in for t in (task, human)] == [1000, 1000]
 

@@ -36,7 +36,8 @@ def test_any_text_reaches_any_reader_whole(tmp_path, parts, reader, mode):
         command = program("reader", target, mode.replace("paste", "raw"), *reader)
         process = Process(tty, command, {}, "/")
         select.select([tty.master], [], [])
-        for _ in send_to_pane(tty, text, paste=mode == "paste"):
+        for wrote in send_to_pane(tty, text, paste=mode == "paste"):
+            select.select([tty.master], [], [], 0 if wrote else 0.001)
             tty.read()
             tty.write()
         tty.write(ENTER)

@@ -12,6 +12,7 @@ print("ready", flush=True)
 received = bytearray()
 while not received.endswith((b"END\r", b"END\n", b"END\x1b[201~\r")):
     received += os.read(0, int(size))
-    time.sleep(float(pause))
+    if float(pause):
+        time.sleep(float(pause))
 with open(target, "wb") as file:
     file.write(received)

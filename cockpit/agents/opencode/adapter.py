@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 
 from cockpit.agents import envelope
 from cockpit.agents.base import Agent, Launch, Seat
+from cockpit.agents.opencode import database
 from cockpit.agents.opencode.settings import plugin_variables, routing_variables
 from cockpit.agents.refusals import refusal
 from cockpit.agents.signals import (
@@ -72,6 +73,7 @@ class OpenCode(Agent):
         env = plugin_variables(self.seat, options)
         if self.seat.route:
             env |= routing_variables(self.seat.route, self.seat.env)
+        await database.prepare(self.command, self.seat)
         return Launch([*self.command, *self.seat.plan.args], env)
 
     def keystrokes(self, task: Task) -> Keystrokes:
