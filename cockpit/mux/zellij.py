@@ -54,8 +54,13 @@ class Zellij(Mux):
         if not self._servers():
             raise CockpitError("Zellij has ended. If the shift is still open: cockpit up")
         command = ["zellij", *self._attach, self._session]
-        with subprocess.Popen(command, env=self._env), suppress(CockpitError):
-            self._focus(tab_number, pane)
+        with subprocess.Popen(command, env=self._env) as client, suppress(CockpitError):
+            # On a busy machine, attaching alone can take longer than the search may.
+            deadline = time.monotonic() + _COMMAND_SECONDS
+            while pane and client.poll() is None and time.monotonic() < deadline:
+                if self._clients():
+                    self._focus(tab_number, pane)
+                    break
 
     def close(self) -> None:
         processes.end(self._servers())
@@ -68,12 +73,15 @@ class Zellij(Mux):
         deadline, seen = time.monotonic() + _FOCUS_SECONDS, 0
         # Twice, since a client that is still attaching is listed before it takes any action.
         while seen < 2 and time.monotonic() < deadline:
-            clients = self._in_session("action", "list-clients").splitlines()[1:]
+            clients = self._clients()
             if any(str(self.paths.pane_socket(pane)) in client for client in clients):
                 seen += 1
             elif clients:
                 self._in_session("action", "go-to-tab", str(tab_number))
                 self._in_session("action", "focus-next-pane")
+
+    def _clients(self) -> list[str]:
+        return self._in_session("action", "list-clients").splitlines()[1:]
 
     def _servers(self) -> list[psutil.Process]:
         def serves_this(process: psutil.Process) -> bool:

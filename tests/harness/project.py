@@ -18,6 +18,7 @@ import yaml
 from cockpit import processes
 from cockpit.client import Client
 from cockpit.core.errors import CockpitError
+from tests.harness import zellij
 from tests.harness.waiting import PATIENCE, wait_for
 
 CHECKOUT = Path(__file__).parents[2]
@@ -72,6 +73,7 @@ class Project:
         self.run("down", "--force", code=None)
         self.client.__exit__()
         processes.end(self.processes())
+        zellij.keep_plugins(self.home)
         for folder in (self.scratch, self.paths.state, self.paths.runtime):
             shutil.rmtree(folder, ignore_errors=True)
 
@@ -86,6 +88,8 @@ class Project:
 
     def layout(self, *panes, **keys):
         layout = {"mux": "none", "tabs": [{"name": "main", "panes": list(panes)}], **keys}
+        if layout["mux"] == "zellij":
+            zellij.give_plugins(self.home)
         self.write("cockpit.yaml", yaml.safe_dump(layout, sort_keys=False))
 
     def up(self, *panes, **keys):
