@@ -10,13 +10,13 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from cockpit.connection import Connection
 from cockpit.core.errors import NotRunning
 from cockpit.core.files import image_type, read_text
 from cockpit.core.paths import Paths, write_private
-from cockpit.core.records import HUMAN, PANE_VARIABLE, Json, Pane, Status, Task, new_id
+from cockpit.core.records import HUMAN, Json, Pane, Status, Task, Turn, Waiver, new_id
 from cockpit.core.text import clean_task, quoted
 
 if TYPE_CHECKING:
@@ -46,7 +46,6 @@ class Client:
         self.paths = Paths.find(Path(directory))
         self._connection = Connection(self.paths, tell)
         self._call = self._connection.call
-        self._sender = os.environ.get(PANE_VARIABLE, HUMAN)
 
     def __enter__(self) -> Self:
         return self
@@ -113,10 +112,13 @@ class Client:
         *,
         attach: Sequence[Path | str] = (),
         review: str | None = None,
+        continues: str | None = None,
+        check: str | None = None,
     ) -> Task:
         """Store a task for a pane or pool. Once this returns, the task cannot be lost.
 
         `attach` adds text files and images; `review`, another task with its answer and diff.
+        `continues` goes on with a task's branch and conversation. `check` replaces the layout's.
         """
         parts, images = [clean_task(text)], []
         for path in map(Path, attach):
@@ -127,7 +129,9 @@ class Client:
         if review:
             parts.append(self._call("describe", id=review))
         task = {"target": target, "text": clean_task("\n\n".join(parts)), "images": images}
-        return Task.from_json(self._call("send", id=new_id(), sender=self._sender, **task))
+        return Task.from_json(
+            self._call("send", id=new_id(), continues=continues, check=check, **task)
+        )
 
     def wait(self, task_id: str, timeout: float | None = None, *, counted: bool = False) -> Task:
         """The task once it has ended, in whatever state, with its exact text and answer.
@@ -147,7 +151,25 @@ class Client:
 
     def retry(self, task_id: str) -> Task:
         """A new task, with the text and target of one that has ended."""
-        return Task.from_json(self._call("retry", id=task_id, new_id=new_id(), sender=self._sender))
+        return Task.from_json(self._call("retry", id=task_id, new_id=new_id()))
+
+    def diff(self, name: str) -> str:
+        """`name` is a task's id, or a pane's name for its work outside any task."""
+        return str(self._on_branches("diff", name=name))
+
+    def path(self, name: str) -> Path:
+        return Path(self._on_branches("path", name=name))
+
+    def merge(self, *names: str, check: bool = True) -> Json:
+        return dict(self._on_branches("merge", names=names, check=check))
+
+    def discard(self, name: str) -> Json:
+        return dict(self._on_branches("discard", name=name))
+
+    def waive(
+        self, reason: str, paths: Sequence[str], note: str, pane: str | None = None
+    ) -> Waiver:
+        return Waiver(**self._call("waive", reason=reason, paths=paths, note=note, pane=pane))
 
     def peek(self, pane: str) -> str:
         return str(self._call("peek", pane=pane))
@@ -181,7 +203,16 @@ class Client:
 
     def show(self, task_id: str) -> Task:
         with self.ledger() as ledger:
-            return ledger.task(task_id)
+            task = ledger.task(task_id)
+        if task.state.final and self._connection.token:
+            with suppress(NotRunning):
+                self._call("collect", id=task.id)
+        return task
+
+    def turns(self, task_id: str) -> list[Turn]:
+        """Each prompt that the task has led to, and its answer."""
+        with self.ledger() as ledger:
+            return ledger.turns(ledger.task(task_id).id)
 
     def tasks(self, shift: int | None = None) -> list[Task]:
         with self.ledger() as ledger:
@@ -216,6 +247,20 @@ class Client:
         root = self.paths.root
         with passing_proxy(load_plan(root, mux="none"), model, root, os.environ) as access:
             yield access.url, access.keys[HUMAN]
+
+    def _on_branches(self, op: str, **arguments: object) -> Any:
+        """Branches outlast the shift, so with none open the last one's layout is sent along."""
+        if self.paths.shift.exists() or not self.paths.ledger.exists():
+            return self._call(op, **arguments)
+        from cockpit.layout import load_plan
+
+        chosen = next((p for p in (self.paths.choice, self.paths.last_choice) if p.exists()), None)
+        plan = load_plan(
+            self.paths.root, json.loads(chosen.read_bytes())["layout"] if chosen else None, "none"
+        )
+        return self._call(
+            op, setting={"plan": plan.to_json(), "env": dict(os.environ)}, **arguments
+        )
 
     def _has_open_panes(self) -> bool:
         with suppress(NotRunning):

@@ -13,21 +13,23 @@ from cockpit.core import wire
 from cockpit.core.detach import start_detached
 from cockpit.core.errors import CockpitError, NotRunning, StartOver, error_named
 from cockpit.core.paths import Paths
+from cockpit.core.records import CALLER_VARIABLE
 
 _TRIES = 8
-_WITHOUT_PANES = ("down", "write_off")
+_WITHOUT_PANES = ("down", "write_off", "diff", "path", "merge", "discard")
 _NOT_TWICE = ("keys", "restart")
 
 
 class Connection:
     def __init__(self, paths: Paths, tell: Callable[[str], None]) -> None:
+        self.token = os.environ.get(CALLER_VARIABLE)
         self._paths = paths
         self._tell = tell
         self._socket: socket.socket | None = None
 
     def call(self, op: str, **arguments: object) -> Any:
         """If the supervisor dies meanwhile, the next one is asked: requests are safe to repeat."""
-        request = wire.encode({"op": op, "arguments": arguments})
+        request = wire.encode({"op": op, "arguments": arguments, "token": self.token})
         for _ in range(_TRIES):
             fresh = self._socket is None
             self._socket = self._socket or self._connect(op)

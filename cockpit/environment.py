@@ -1,12 +1,16 @@
 """The environment that panes get."""
 
+import os
 import re
+import shlex
+import sys
 from collections.abc import Mapping
+from pathlib import Path
 
 from cockpit import processes
-from cockpit.core.paths import Paths
+from cockpit.core.paths import Paths, write_private
 from cockpit.core.plan import PanePlan, Plan
-from cockpit.core.records import PANE_VARIABLE
+from cockpit.core.records import CALLER_VARIABLE, PANE_VARIABLE
 from cockpit.core.secrets import secret_values
 from cockpit.models.keys import withheld_from_panes
 from cockpit.mux import MUX_VARIABLES
@@ -22,7 +26,8 @@ _LOOPBACK = "127.0.0.1"
 def shared_environment(plan: Plan, env: Mapping[str, str]) -> dict[str, str]:
     """The user's, without the proxy's keys."""
     file_secrets = secret_values(plan.keys)
-    withheld = {*MUX_VARIABLES, processes.OWNER, PANE_VARIABLE, *withheld_from_panes(plan, env)}
+    withheld = {*MUX_VARIABLES, processes.OWNER, PANE_VARIABLE, CALLER_VARIABLE}
+    withheld |= set(withheld_from_panes(plan, env))
     withheld |= {name for name, value in plan.keys.items() if value in file_secrets}
     return {
         name: value
@@ -31,10 +36,24 @@ def shared_environment(plan: Plan, env: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def pane_environment(pane: PanePlan, shared: dict[str, str], paths: Paths) -> dict[str, str]:
+def write_command(paths: Paths) -> Path:
+    """`cockpit` for the panes: this very version, also where it is not on PATH."""
+    home = shlex.quote(str(paths.home))
+    command = shlex.join([sys.executable, "-P", "-m", "cockpit.cli"])
+    script = f'#!/bin/sh\nCOCKPIT_HOME={home} exec {command} "$@"\n'
+    (path := write_private(paths.runtime / "bin" / "cockpit", script)).chmod(0o700)
+    return path
+
+
+def pane_environment(
+    pane: PanePlan, shared: dict[str, str], paths: Paths, token: str | None
+) -> dict[str, str]:
     env = shared | {"PWD": pane.cwd} | pane.env
     if pane.agent:  # what the human leaves running in their own shell is theirs
         env |= processes.owner_mark(paths) | {PANE_VARIABLE: pane.name}
+    if token:
+        search = os.pathsep.join([env.get("PATH", os.defpath), str(paths.runtime / "bin")])
+        env |= {CALLER_VARIABLE: token, "PATH": search}
     if pane.model:
         direct = ",".join(filter(None, [env.get("NO_PROXY") or env.get("no_proxy"), _LOOPBACK]))
         env |= {"NO_PROXY": direct, "no_proxy": direct}

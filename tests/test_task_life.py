@@ -33,7 +33,7 @@ def test_send_prints_an_id_that_wait_and_show_take(project):
 
 def test_one_id_makes_one_task(project):
     project.up(lines_pane(record="received"))
-    request = {"id": "same", "target": "lines", "text": "once", "sender": "human"}
+    request = {"id": "same", "target": "lines", "text": "once"}
     for _ in range(2):
         project.client._call("send", **request)
         project.client.wait("same")

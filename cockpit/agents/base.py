@@ -47,6 +47,12 @@ class Seat:
     host: HostLink
     wake: Callable[[float], None]
     """Asks for another look at the pane in so many seconds."""
+    briefing: str = ""
+    """For its system prompt: its role, and all else that it must know to work here."""
+    gate: list[str] = field(default_factory=list)
+    """The hook program that decides on its tool calls, if it is gated."""
+    cockpit: list[str] = field(default_factory=list)
+    """The MCP server with cockpit's own tools, if it delegates."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +71,7 @@ class Agent(ABC):
 
     program: ClassVar[str | None] = None
     """What runs when the layout has no `command`."""
-    takes: ClassVar[frozenset[str]] = frozenset({"model"})
+    takes: ClassVar[frozenset[str]] = frozenset({"model", "role"})
     needs: ClassVar[frozenset[str]] = frozenset()
     """The layout keys, of those that not every agent has, that it understands and requires."""
     needs_tools: ClassVar[bool] = True
@@ -77,6 +83,16 @@ class Agent(ABC):
     reads_transcript: ClassVar[bool] = False
     sees_images: ClassVar[bool] = False
     """Whether it passes a task's `images` on to the model."""
+    edits: ClassVar[bool] = True
+    """Whether it can change files."""
+    converses: ClassVar[bool] = True
+    """Whether a turn knows of the turns before it."""
+    obeys_text: ClassVar[bool] = False
+    """Whether a task may be a program to it, which it runs without asking anyone."""
+    has_tool_hooks: ClassVar[bool] = False
+    """Whether it puts its tool calls to the seat's `gate`."""
+    caches: ClassVar[tuple[str, ...]] = ()
+    """Patterns for what it writes into a checkout for itself."""
 
     def __init__(self, seat: Seat, memory: Json) -> None:
         self.seat = seat
@@ -117,6 +133,15 @@ class Agent(ABC):
 
     async def forget(self, task_id: str, view: View) -> None:  # noqa: B027
         """Keep a task that failed or was cancelled from reaching the model with the next one."""
+
+    async def start_over(self, view: View) -> bool:
+        """Begin an empty conversation. False if it must be tried again at a later view."""
+        return True
+
+    @classmethod
+    def unapplied(cls, plan: PanePlan) -> list[str]:
+        """Which of its role's `tools` and `model` have no effect on it."""
+        return [key for key in ("tools", "model") if getattr(plan.role, key) is not None]
 
     def tokens(self) -> Tokens | Awaitable[Tokens]:
         """Tokens in (cached ones too) and out of the turn whose ending it has just reported."""

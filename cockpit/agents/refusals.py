@@ -22,6 +22,10 @@ _LIMIT = re.compile(
     r"|resource[ _]exhausted",
     re.IGNORECASE,
 )
+_OUTAGE = re.compile(
+    r"\b5\d\d\b|server[ _]?error|service[ _]?unavailable|overloaded|timed? ?out|connection",
+    re.IGNORECASE,
+)
 _LEAD = r"(?:again|retry|resets?)(?: (?:in|after|at))? "
 _AMOUNT = r"(\d+(?:\.\d+)?) ?(ms|d|h|m|s)[a-z]*"
 _DELAY = re.compile(rf"{_LEAD}((?:{_AMOUNT}(?:,| and)? ?)+)", re.IGNORECASE)
@@ -39,6 +43,11 @@ def refusal(error: str, *, own_login: bool, kind: str = "") -> Failed | Limited:
     if _LIMIT.search(clues):
         return Limited(error, reset_time(error, time.time()))
     return Failed(error, needs_human=own_login and bool(_NO_LOGIN.search(clues)))
+
+
+def is_outage(error: str) -> bool:
+    """Whether the network or the provider failed, and not the request."""
+    return bool(_OUTAGE.search(error))
 
 
 def reset_time(message: str, now: float) -> float | None:

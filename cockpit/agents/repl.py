@@ -32,10 +32,12 @@ _TOO_LONG = Failed("the program printed more than the 4 MiB that a pane keeps")
 
 
 class Repl(Agent):
-    takes = frozenset({"prompt", "busy", "limited", "blocked"})
+    takes = frozenset({"role", "prompt", "busy", "limited", "blocked"})
     needs = frozenset({"prompt", "command"})
     start_seconds = 15
     reads_transcript = True
+    obeys_text = True
+    converses = False
 
     async def launch(self) -> Launch:
         self.memory.clear()

@@ -12,6 +12,7 @@ from cockpit.core.errors import CockpitError, ExitCode, suggest
 COMMANDS = {
     **dict.fromkeys(["up", "attach", "down", "status", "restart"], "shift"),
     **dict.fromkeys(["send", "wait", "show", "tasks", "cancel", "retry"], "tasks"),
+    **dict.fromkeys(["diff", "path", "merge", "discard", "waive"], "branches"),
     **dict.fromkeys(["peek", "keys"], "panes"),
     **dict.fromkeys(["health", "ask", "budget"], "models"),
     "doctor": "doctor",

@@ -34,6 +34,12 @@ def print_text(text: str) -> None:
     print(printable(text))
 
 
+def print_diff(text: str) -> None:
+    colours = {} if os.environ.get("NO_COLOR") else {"+": "green", "-": "red", "@": "cyan"}
+    for line in printable(text).removesuffix("\n").split("\n"):
+        print(click.style(line, fg=colours[line[0]]) if line[:1] in colours else line)
+
+
 def note(text: str) -> None:
     print(printable(text), file=sys.stderr)
 

@@ -90,6 +90,12 @@ def down(force: bool, as_json: bool) -> None:
         output.print_json(outcome)
     else:
         output.note(f"Shift {outcome['shift']} is over. Read about it: cockpit report")
+        if outcome["unmerged"]:
+            output.print_text(
+                "\nKept, and not merged. `cockpit diff`, `merge` and `discard` still work:"
+            )
+            for branch in outcome["unmerged"]:
+                output.print_text(f"  {branch['name']} (from {branch['pane']})")
 
 
 @click.command()

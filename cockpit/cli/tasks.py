@@ -22,6 +22,10 @@ from cockpit.core.text import headline, span
     "--attach", type=Path, metavar="FILE", multiple=True, help="Add a text file or an image."
 )
 @click.option("--review", metavar="ID", help="Add another task, its answer and its diff.")
+@click.option(
+    "--continue", "continues", metavar="ID", help="Go on with that task's branch and conversation."
+)
+@click.option("--check", metavar="COMMAND", help="What must pass, in place of the layout's check.")
 @options.wait
 @options.timeout
 @options.directory
@@ -32,6 +36,8 @@ def send(
     file: Path | None,
     attach: tuple[Path, ...],
     review: str | None,
+    continues: str | None,
+    check: str | None,
     wait: bool,
     timeout: float | None,
     as_json: bool,
@@ -45,7 +51,10 @@ def send(
     if text is not None and text.startswith("--") and not text.split()[1:] and "--" not in sys.argv:
         raise BadInput(f"There is no option {text}. To send it as text, put -- before it.")
     with Client(tell=output.note) as client:
-        task = client.send(target, options.given_text(text, file), attach=attach, review=review)
+        given = options.given_text(text, file)
+        task = client.send(
+            target, given, attach=attach, review=review, continues=continues, check=check
+        )
         return _follow(client, task, wait, timeout, as_json)
 
 
@@ -99,27 +108,35 @@ def cancel(task_id: str, as_json: bool) -> int:
 
 @click.command()
 @options.task_id
+@click.option("--turns", is_flag=True, help="Also each prompt that it led to, and its answer.")
 @options.directory
 @options.as_json
-def show(task_id: str, as_json: bool) -> None:
+def show(task_id: str, turns: bool, as_json: bool) -> None:
     """Show one task, with its text and its answer.
 
     Example: cockpit show k3x9
     """
     with Client() as client:
         task = client.show(task_id)
+        said = client.turns(task.id) if turns else []
     if as_json:
-        output.print_json(task.to_json())
+        output.print_json(task.to_json() | ({"turns": [*map(vars, said)]} if turns else {}))
         return
     output.print_text(
         f"Task {task.id}, from {task.sender} to {task.pane or task.target}: {task.state}"
     )
+    if outcome := _outcome(task):
+        output.print_text(outcome)
     if task.tokens_in is not None:
         spent = f"Tokens: {output.tokens(task.to_json())}. Cost: {output.money(task.cost_usd)}"
         output.print_text(spent)
     for heading, text in {"Text": task.text, "Answer": task.answer, "Error": task.error}.items():
         if text:
             output.print_text(f"\n{heading}:\n{text}")
+    for number, turn in enumerate(said, start=1):
+        output.print_text(f"\n── Turn {number}: {turn.kind}, to {turn.pane or turn.target}")
+        output.print_text(f"{turn.text or task.text}\n\n── {turn.state}")
+        output.print_text(turn.answer or turn.error or "")
 
 
 @click.command()
@@ -143,9 +160,31 @@ def print_tasks(listed: list[Task]) -> None:
         output.print_text("No tasks.")
         return
     output.print_table(
-        ["task", "pane", "state", "took", "text"],
-        [[t.id, t.pane or t.target, t.state, _took(t), headline(t.text)] for t in listed],
+        ["task", "pane", "state", "verdict", "work", "took", "text"],
+        [
+            [t.id, t.pane or t.target, t.state, t.verdict, _work(t), _took(t), headline(t.text)]
+            for t in listed
+        ],
     )
+
+
+def _work(task: Task) -> str | None:
+    return task.landed or ("unmerged" if task.branch and task.commit else None)
+
+
+def _outcome(task: Task) -> str:
+    """What cockpit itself found, and what became of the work."""
+    verdict = ": ".join(filter(None, [task.verdict, task.note]))
+    lines = [verdict and f"Verdict: {verdict}."]
+    if task.repairs or task.escalations:
+        lines.append(f"Repairs: {task.repairs}. Escalations: {task.escalations}.")
+    if task.landed:
+        lines.append(f"Its work has been {task.landed}.")
+    elif _work(task):
+        lines.append(
+            f"Its work is on {task.branch}: cockpit diff {task.id}, cockpit merge {task.id}"
+        )
+    return "\n".join(filter(None, lines))
 
 
 def _took(task: Task) -> str | None:
@@ -177,9 +216,12 @@ def _await(client: Client, task_id: str, timeout: float | None, as_json: bool) -
         output.print_json(task.to_json())
     elif task.state is TaskState.DONE:
         output.print_text(task.answer or "")
+        if task.commit or task.check_result:
+            output.note(f"\n{_outcome(task)}")
     else:
         cause = f": {task.error}" if task.error else "."
-        output.note(f"Task {task.id} {task.state}{cause}\nSend it again: cockpit retry {task.id}")
+        lines = [f"Task {task.id} {task.state}{cause}", _outcome(task)]
+        output.note("\n".join([*filter(None, lines), f"Send it again: cockpit retry {task.id}"]))
     if task.state is TaskState.DONE:
         return ExitCode.OK
     return ExitCode.NOT_RUNNING if _pane_is_dead(client, task) else ExitCode.FAILED

@@ -32,7 +32,7 @@ class WaitTimeout(CockpitError):
 
 
 class Refused(CockpitError):
-    """By a budget."""
+    """By the gate or a budget."""
 
     exit_code = ExitCode.REFUSED
 

@@ -34,6 +34,8 @@ class Paths:
         self.log = self.state / "supervisor.log"
         self.choice = self.state / "layout.json"
         """The layout and multiplexer that the open shift was started with."""
+        self.last_choice = self.state / "last-layout.json"
+        self.worktrees = self.state / "worktrees"
         self.accounts = self.state / "accounts"
         self.socket = self.runtime / "supervisor"
         self.shift = self.runtime / "shift.json"
@@ -45,6 +47,11 @@ class Paths:
             start = start.resolve(strict=True)
         except OSError:
             raise BadInput(f"The folder {start} is gone. Go to a folder of your project.") from None
+        for folder in start.parents:
+            if folder.name == "worktrees" and (note := folder.parent / "project").is_file():
+                paths = cls(Path(os.fsdecode(note.read_bytes())), folder.parent.parent)
+                if paths.worktrees == folder:
+                    return paths
         checkout = None
         for folder in (start, *start.parents):
             paths = cls(folder)
@@ -68,6 +75,8 @@ class Paths:
         for folder in (self.state, self.runtime.parent, self.runtime):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.check_runtime()
+        if not (note := self.state / "project").exists():  # the way back from a worktree
+            write_private(note, bytes(self.root))
 
     def check_runtime(self) -> None:
         """Anyone can make a folder in /tmp, and would be handed the keys through its sockets."""

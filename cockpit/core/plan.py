@@ -7,6 +7,32 @@ from cockpit.core.records import Json
 
 
 @dataclass(frozen=True)
+class Role:
+    """A pane's role files, joined."""
+
+    names: list[str] = field(default_factory=list)
+    text: str = ""
+    delegates: bool = False
+    reviews: bool = False
+    writes: list[str] | None = None
+    waivers: dict[str, str] = field(default_factory=dict)
+    """Each reason for which it may edit past its `writes`, and what that means."""
+    tools: list[str] | None = None
+    model: str | None = None
+    """As a Claude Code subagent's file has them."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a checkout is prepared, and how work in it is checked."""
+
+    check: str | None = None
+    check_timeout: float = 600
+    setup: str | None = None
+    setup_files: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
 class PanePlan:
     name: str
     tab: str
@@ -22,11 +48,26 @@ class PanePlan:
     timeout: float | None = None
     restart: str = "never"
     budget: float | None = None
-    role: str | None = None
-    """The role's text."""
     prompt: str | None = None
     markers: dict[str, list[str]] = field(default_factory=dict)
     """Pane state -> the plain texts that show it."""
+    role: Role = field(default_factory=Role)
+    worktree: str | None = None
+    """The top of its own checkout, in which `cwd` then lies."""
+    recipe: Recipe = field(default_factory=Recipe)
+    escalate_to: str | None = None
+    writes: list[str] | None = None
+    """Patterns for all that it may change. None if it is not gated."""
+    allow: list[str] = field(default_factory=list)
+    """Commands that need no approval, with any further arguments."""
+    mcp: dict[str, Json] = field(default_factory=dict)
+    """Name -> `command`, `args` and `env`, or `url` and `headers`."""
+    delegable: bool = True
+    """Whether an orchestrator may send it tasks."""
+
+    @classmethod
+    def from_json(cls, data: Json) -> Self:
+        return cls(**{**data, "role": Role(**data["role"]), "recipe": Recipe(**data["recipe"])})
 
 
 @dataclass(frozen=True)
@@ -49,6 +90,12 @@ class Plan:
     """Variables that only the proxy may see."""
     proxy: ProxyPlan = field(default_factory=ProxyPlan)
     budget: float | None = None
+    recipe: Recipe = field(default_factory=Recipe)
+    checks_at_once: int = 2
+    merge: str = "orchestrator"
+    """Who may merge besides the human; `human` for nobody."""
+    rule_files: list[str] = field(default_factory=list)
+    """The layout and role files that are in force."""
 
     @property
     def has_proxy(self) -> bool:
@@ -66,15 +113,19 @@ class Plan:
 
     @classmethod
     def from_json(cls, data: Json) -> Self:
-        panes = [PanePlan(**pane) for pane in data["panes"]]
-        return cls(**{**data, "panes": panes, "proxy": ProxyPlan(**data["proxy"])})
+        parts: Json = {
+            "panes": [PanePlan.from_json(pane) for pane in data["panes"]],
+            "proxy": ProxyPlan(**data["proxy"]),
+            "recipe": Recipe(**data["recipe"]),
+        }
+        return cls(**data | parts)
 
     def differences(self, new: "Plan") -> list[str]:
         """What `new` would change, in words that hold no values: those may be keys."""
         found = [
             f"{name} changed"
-            for name in ("mux", "keys", "proxy", "budget")
-            if getattr(self, name) != getattr(new, name)
+            for name in vars(self)
+            if name not in ("panes", "models") and getattr(self, name) != getattr(new, name)
         ]
         found += _compare("model", self.models, new.models)
         found += _compare("pane", *({p.name: vars(p) for p in plan.panes} for plan in (self, new)))

@@ -5,13 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from cockpit.core.states import PaneState, TaskState
+from cockpit.core.states import PaneState, TaskState, TurnKind
 
 Json = dict[str, Any]
 
 HUMAN = "human"
+COCKPIT = "cockpit"
+"""The sender of a task that only brings an orchestrator its results."""
 PANE_VARIABLE = "COCKPIT_PANE"
 """Names the pane to whatever runs in it."""
+CALLER_VARIABLE = "COCKPIT_CALLER"
+"""The pane's token. Codex keeps variables named like a token from its commands."""
 _ID_LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"
 
 
@@ -36,8 +40,24 @@ class Task:
     answer: str | None = None
     error: str | None = None
     verdict: str | None = None
+    note: str | None = None
+    """Why the verdict is what it is."""
+    evidence: str | None = None
+    open_points: str | None = None
+    """In the agent's own words."""
     parent: str | None = None
+    continues: str | None = None
     branch: str | None = None
+    base: str | None = None
+    commit: str | None = None
+    """Its work lies between these two commits. `commit` is None while it has changed nothing."""
+    landed: str | None = None
+    """`merged` or `discarded`."""
+    check: str | None = None
+    """The command that it was sent with, in place of the layout's."""
+    check_result: str | None = None
+    repairs: int = 0
+    escalations: int = 0
     tokens_in: int | None = None
     tokens_out: int | None = None
     cost_usd: float | None = None
@@ -56,6 +76,53 @@ class Task:
 
 
 @dataclass(frozen=True)
+class Turn:
+    """One prompt to one agent, and its answer. A task has one, or several in a row."""
+
+    number: int
+    task: str
+    kind: TurnKind
+    target: str
+    pane: str | None
+    state: TaskState
+    """`done` says only that the agent answered."""
+    attempt: str | None
+    """Names the delivery. None before that, and if the human typed the prompt."""
+    started: float | None
+    ended: float | None
+    text: str | None
+    """None where it is the task's own."""
+    answer: str | None
+    error: str | None
+    again: bool
+    """Whether it ended by its provider's fault, and is to be put again."""
+    saved: bool
+    """Whether what it changed has been committed."""
+
+
+@dataclass(frozen=True)
+class Branch:
+    """Work that has been neither merged nor discarded."""
+
+    name: str
+    pane: str
+    onto: str | None
+    """The user's branch that it started from."""
+    head: str
+    """The last commit that cockpit made or accepted."""
+
+
+@dataclass(frozen=True)
+class Waiver:
+    pane: str
+    task: str | None
+    """None until the pane's next task begins."""
+    reason: str
+    paths: list[str]
+    note: str
+
+
+@dataclass(frozen=True)
 class Pane:
     name: str
     agent: str | None
@@ -63,6 +130,9 @@ class Pane:
     pool: str | None
     route: str | None
     cwd: str
+    role: str | None = None
+    duty: str | None = None
+    """`delegates` or `reviews`."""
     state: PaneState = PaneState.STARTING
     reason: str | None = None
     task: str | None = None

@@ -28,6 +28,35 @@ class TaskState(StrEnum):
         return self not in NEXT_STATES
 
 
+class Verdict(StrEnum):
+    COMPLETE = "complete"
+    PARTIAL = "partial"
+    UNVERIFIED = "unverified"
+    BLOCKED = "blocked"
+
+
+class CheckResult(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    FAILED_BEFORE = "failed before"
+    """It fails without the task's changes too."""
+
+
+class TurnKind(StrEnum):
+    """Why a task is put to an agent."""
+
+    TASK = "task"
+    REPAIR = "repair"
+    ESCALATION = "escalation"
+    RESULTS = "results"
+    GATE = "gate"
+
+    @property
+    def opens(self) -> bool:
+        """Whether it is new to its pane, and does not go on with a conversation there."""
+        return self in (TurnKind.TASK, TurnKind.ESCALATION)
+
+
 _ENDINGS = {TaskState.FAILED, TaskState.CANCELLED, TaskState.INTERRUPTED}
 
 # A task returns to the queue only when its provider refused to serve it.

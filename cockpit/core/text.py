@@ -1,6 +1,7 @@
 """Keeps users' and agents' text from acting on a terminal."""
 
 import re
+from collections.abc import Sequence
 
 from cockpit.core.errors import BadInput
 
@@ -44,9 +45,7 @@ def printable(text: str) -> str:
 
 def excerpt(output: bytes, limit: int) -> str:
     """The start and the end of what a program printed, as plain text."""
-    if len(output) > limit:
-        output = output[: limit // 3] + b"\n[...]\n" + output[-2 * limit // 3 :]
-    text = re.sub(r"\r+\n?", "\n", output.decode(errors="replace"))
+    text = re.sub(r"\r+\n?", "\n", clipped(output.decode(errors="replace"), limit))
     return re.sub(f"{_COLOUR}|{_ESCAPE}|{_CONTROL}", "", text).strip("\n")
 
 
@@ -62,3 +61,13 @@ def span(seconds: float) -> str:
     if seconds < 120:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def listing(names: Sequence[str], most: int = 12) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(name if name.isprintable() else ascii(name) for name in names[:most]) + more
+
+
+def clipped(text: str, most: int) -> str:
+    """The start and the end of a long text."""
+    return text if len(text) <= most else f"{text[: most // 3]}\n[...]\n{text[-2 * most // 3 :]}"

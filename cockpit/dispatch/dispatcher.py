@@ -1,28 +1,42 @@
-"""Takes tasks in, finds them a pane, and tells those who wait."""
+"""Takes tasks in, and finds them a pane."""
 
 import asyncio
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
-from cockpit.core.errors import BadInput, NotRunning, Refused, WaitTimeout, suggest
+from cockpit.core.errors import BadInput, NotRunning, Refused, suggest
 from cockpit.core.records import Pane, Task
 from cockpit.core.states import PaneState, TaskState
 from cockpit.core.text import clean_task
+from cockpit.dispatch.judge import Judge
 from cockpit.dispatch.runner import PaneRunner
+from cockpit.gate.rights import Caller
 from cockpit.ledger import Event, Ledger
+from cockpit.work.workspace import branch_of
 
-_NOTHING_TO_SAY = (PaneState.IDLE, PaneState.BUSY, PaneState.STARTING)
+_MAKES_WORK = ("task.queued", "task.returned", "turn.queued")
+
+
+@dataclass(frozen=True)
+class Order:
+    id: str
+    target: str
+    text: str
+    images: Sequence[str] = ()
+    check: str | None = None
+    continues: str | None = None
 
 
 class Dispatcher:
-    def __init__(self, ledger: Ledger, runners: list[PaneRunner]) -> None:
+    def __init__(self, ledger: Ledger, judge: Judge, runners: list[PaneRunner]) -> None:
         self.runners = {runner.plan.name: runner for runner in runners}
-        self._ledger = ledger
+        self.watchers: list[Callable[[PaneRunner], None]] = []
+        """Each is called when a pane's status has changed."""
+        self._ledger, self._judge = ledger, judge
         self._targets: dict[str, list[PaneRunner]] = {}
-        self._waiters: dict[asyncio.Event, str] = {}
+        self._leads = [r for r in runners if r.plan.role.delegates and r.steward.keeper]
         self._pane_changed = asyncio.Event()
         self._closed = False
         for runner in runners:
@@ -36,6 +50,14 @@ class Dispatcher:
             raise BadInput(f"There is no pane {name}. {suggest(name, self.runners)}")
         return self.runners[name]
 
+    def members(self, target: str) -> list[PaneRunner]:
+        takers = [name for name, runners in self._targets.items() if runners[0].turns]
+        if target not in self._targets:
+            raise BadInput(f"There is no pane or pool {target}. {suggest(target, takers)}")
+        if target not in takers:
+            raise BadInput(f"{target} has no agent, so it takes no tasks. {suggest('', takers)}")
+        return self._targets[target]
+
     def panes(self) -> list[Pane]:
         queued = self._ledger.queue_lengths()
         return [
@@ -46,72 +68,49 @@ class Dispatcher:
             for name, runner in self.runners.items()
         ]
 
-    def send(
-        self, task_id: str, target: str, text: str, sender: str, images: Sequence[str] = ()
-    ) -> Task:
+    def send(self, order: Order, caller: Caller) -> Task:
         """Asked twice with one id, it makes one task."""
-        text = clean_task(text)
-        if not re.fullmatch(r"[a-z0-9]{1,32}", task_id):
+        text, target = clean_task(order.text), order.target
+        if not re.fullmatch(r"[a-z0-9]{1,32}", order.id):
             raise BadInput("A task's id is 1 to 32 small letters and digits.")
-        if known := self._ledger.find_task(task_id):
+        if known := self._ledger.find_task(order.id):
             if (known.target, self._ledger.exact(known).text) != (target, text):
-                raise BadInput(f"Another task has the id {task_id}. Send this one again.")
+                raise BadInput(f"Another task has the id {order.id}. Send this one again.")
             return known
         members = self.members(target)
-        self._check_alive(target, members)
-        _check_budget(members)
+        caller.must_reach([member.plan for member in members])
+        check_alive(target, members)
+        check_budget(members)
         for member in members:
-            if images and not (member.turns and member.turns.agent.sees_images):
+            if order.images and not (member.turns and member.turns.agent.sees_images):
                 raise BadInput(
                     f"{member.plan.name} runs {member.plan.agent}, which cannot be given images. "
                     "Name the file in the task's text, or use another pane."
                 )
         pane = target if target in self.runners else None
-        return self._ledger.add_task(task_id, target, pane, sender, text, images)
+        earlier = self._to_continue(order.continues, members) if order.continues else None
+        if earlier and any(m.plan.name == earlier.pane and m.status.pid for m in members):
+            pane = earlier.pane  # the conversation is there
+        sender = self.runners.get(caller.name)
+        parent = sender and sender.turns and sender.turns.current
+        return self._ledger.add_task(
+            *(order.id, target, pane, caller.name, text, order.images),
+            check=order.check,
+            continues=earlier.id if earlier else None,
+            parent=parent.task.id if parent else None,
+        )
 
-    def retry(self, task_id: str, new_id: str, sender: str) -> Task:
-        old = self._ledger.task(task_id)
-        if not old.state.final:
-            raise BadInput(f"Task {old.id} is still {old.state}. First: cockpit cancel {old.id}")
+    def retry(self, task_id: str, new_id: str, caller: Caller) -> Task:
+        old = self._ended(task_id, "cancel")
         if self._ledger.is_incomplete(old):
             raise BadInput(
                 f"Task {old.id} held a secret or an image, which was deleted when its shift ended. "
                 f"Send it anew: cockpit send {old.target}"
             )
         old = self._ledger.exact(old)
-        return self.send(new_id, old.target, old.text, sender, old.images)
-
-    def cancel(self, task_id: str) -> Task:
-        task = self._ledger.task(task_id)
-        if task.state.final:
-            return task
-        if task.started is None:
-            return self._ledger.move(task, TaskState.CANCELLED)
-        if turns := self.runners[task.pane or ""].turns:
-            turns.stop(TaskState.CANCELLED)
-        return task
-
-    async def wait(self, task_id: str, timeout: float | None, tell: Callable[[str], None]) -> Task:
-        """Until the task has ended. `tell` is given each reason why it is held up."""
-        task, told = self._ledger.task(task_id), None
-        self._waiters[changed := asyncio.Event()] = task.id
-        try:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(timeout):
-                    while not task.state.final:
-                        if (delay := self._delay(task)) and delay != told:
-                            tell(told := delay)
-                        await changed.wait()
-                        changed.clear()
-                        task = self._ledger.task(task.id)
-        finally:
-            del self._waiters[changed]
-        if not task.state.final:
-            raise WaitTimeout(
-                f"Task {task.id} is still {task.state}, and goes on. {delay or ''}".strip()
-                + f"\nWait again: cockpit wait {task.id}"
-            )
-        return self._ledger.exact(task)
+        return self.send(
+            Order(new_id, old.target, old.text, old.images, old.check, old.continues), caller
+        )
 
     async def until_started(self, runners: list[PaneRunner]) -> None:
         while any(runner.status.state is PaneState.STARTING for runner in runners):
@@ -127,54 +126,63 @@ class Dispatcher:
     def fail_strays(self) -> None:
         """End the tasks of panes that the layout no longer has."""
         for task in self._ledger.open_tasks():
-            name = task.pane or task.target
+            turn = self._ledger.open_turn(task.id)
+            name = (turn.pane or turn.target) if turn else task.pane or task.target
             if not any(runner.turns for runner in self._targets.get(name, [])):
                 state = TaskState.INTERRUPTED if task.started else TaskState.FAILED
-                self._ledger.move(task, state, error=f"the layout no longer has an agent {name}")
+                self._judge.finish(task, state, error=f"the layout no longer has an agent {name}")
 
-    def members(self, target: str) -> list[PaneRunner]:
-        takers = [name for name, runners in self._targets.items() if runners[0].turns]
-        if target not in self._targets:
-            raise BadInput(f"There is no pane or pool {target}. {suggest(target, takers)}")
-        if target not in takers:
-            raise BadInput(f"{target} has no agent, so it takes no tasks. {suggest('', takers)}")
-        return self._targets[target]
-
-    def _check_alive(self, target: str, members: list[PaneRunner], then: str = "") -> None:
-        if all(member.status.state is PaneState.DEAD for member in members):
-            pane = members[0].status
-            pool = "" if pane.name == target else f"No pane of the pool {target} is alive.\n"
-            raise NotRunning(
-                f"{pool}{pane.name} is dead: {pane.reason}\n"
-                f"Start it again: cockpit restart {pane.name}{then}"
+    def _ended(self, task_id: str, first: str) -> Task:
+        if not (task := self._ledger.task(task_id)).state.final:
+            raise BadInput(
+                f"Task {task.id} is still {task.state}. First: cockpit {first} {task.id}"
             )
+        return task
 
-    def _delay(self, task: Task) -> str | None:
-        members = self._targets[task.pane or task.target]
-        self._check_alive(
-            task.pane or task.target, members, f"\nTask {task.id} is kept until then."
-        )
-        if task.started is None:
-            _check_budget(members, f"\nTask {task.id} is kept until then.")
-        if any(member.status.state in _NOTHING_TO_SAY for member in members):
-            return None
-        return "; ".join(f"{m.plan.name} is {m.status.state}: {m.status.reason}" for m in members)
+    def _to_continue(self, task_id: str, members: list[PaneRunner]) -> Task:
+        earlier = self._ended(task_id, "wait")
+        if earlier.branch not in self._ledger.branches():
+            return earlier
+        for member in members:
+            is_its_own = earlier.branch == branch_of(member.plan.name)
+            is_a_panes = earlier.branch == branch_of(earlier.pane or "")
+            if not is_its_own and (
+                is_a_panes or not member.plan.worktree or member.plan.role.delegates
+            ):
+                raise BadInput(
+                    f"{member.plan.name} cannot take over the branch of task {earlier.id}. "
+                    f"Send it to {earlier.pane}, or to another worker with a worktree."
+                )
+        for task in self._ledger.open_tasks():
+            continued = task.continues and self._ledger.task(task.continues).branch
+            if earlier.branch in (task.branch, continued):
+                raise BadInput(
+                    f"Task {task.id} is at work on that branch. First: cockpit wait {task.id}"
+                )
+        return earlier
 
     def _on_event(self, event: Event) -> None:
-        for changed, task_id in self._waiters.items():
-            if task_id == event.task:
-                changed.set()
-        if event.task and event.kind in ("task.queued", "task.returned"):
-            self._offer(self._ledger.task(event.task).target)
+        if not event.task:
+            return
+        if event.kind in _MAKES_WORK and (turn := self._ledger.open_turn(event.task)):
+            self._offer(turn.target)
+        elif event.kind in ("task.stopping", "task.cancelled"):
+            for runner in self.runners.values():
+                if runner.turns and runner.task == event.task:
+                    runner.turns.note_stopping(event.task)
 
     def _on_pane_change(self, runner: PaneRunner) -> None:
         self._pane_changed.set()
-        if runner.status.state not in _NOTHING_TO_SAY:
-            for changed in self._waiters:
-                changed.set()
+        for watcher in self.watchers:
+            watcher(runner)
         # It may have been offered its pool's task, or taken only the first of several.
         if (pool := runner.plan.pool) and runner.status.state is not PaneState.IDLE:
             self._offer(pool)
+        for lead in self._leads:
+            workers = (r for r in self.runners.values() if r.plan.agent and r.plan.delegable)
+            idle = [r.plan.name for r in workers if r.status.state is PaneState.IDLE and r != lead]
+            if keeper := lead.steward.keeper:
+                keeper.note_idle_workers(idle)
 
     def _offer(self, target: str) -> None:
         members = self._targets.get(target, [])
@@ -184,7 +192,17 @@ class Dispatcher:
             idle.wake()
 
 
-def _check_budget(members: list[PaneRunner], then: str = "") -> None:
+def check_alive(target: str, members: list[PaneRunner], then: str = "") -> None:
+    if all(member.status.state is PaneState.DEAD for member in members):
+        pane = members[0].status
+        pool = "" if pane.name == target else f"No pane of the pool {target} is alive.\n"
+        raise NotRunning(
+            f"{pool}{pane.name} is dead: {pane.reason}\n"
+            f"Start it again: cockpit restart {pane.name}{then}"
+        )
+
+
+def check_budget(members: list[PaneRunner], then: str = "") -> None:
     obstacles = [m.obstacle() for m in members if m.status.state is not PaneState.DEAD]
     reasons = [o.reason for o in obstacles if o and o.state is PaneState.LIMITED]
     if len(reasons) == len(obstacles):

@@ -9,18 +9,18 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from cockpit import processes
 from cockpit.agents import agent_class
-from cockpit.agents.base import Launch, Route, Seat
+from cockpit.agents.base import Launch, Seat
 from cockpit.agents.signals import IDLE, STARTING, Condition
 from cockpit.core import bell
 from cockpit.core.errors import BadInput, CockpitError
-from cockpit.core.paths import Paths
-from cockpit.core.plan import PanePlan
 from cockpit.core.records import Pane
 from cockpit.core.states import PaneState, TaskState
 from cockpit.core.text import printable, span
+from cockpit.dispatch.steward import Steward
 from cockpit.dispatch.turns import Turns
 from cockpit.ledger import Ledger
 from cockpit.mux import MUX_VARIABLES
@@ -41,24 +41,24 @@ log = logging.getLogger(__name__)
 class PaneRunner:
     def __init__(
         self,
-        plan: PanePlan,
+        seat_at: Callable[[HostLink, Callable[[float], None]], Seat],
+        socket: Path,
         status: Pane,
         ledger: Ledger,
-        paths: Paths,
-        env: dict[str, str],
-        route: Route | None,
+        steward: Steward,
         obstacle: Callable[[], Condition | None],
     ) -> None:
         """`obstacle` says what, outside the pane, keeps it from taking tasks."""
-        self.plan = plan
         self.status = status
         self.on_change: Callable[[], None] = lambda: None
-        self.host = HostLink(paths.pane_socket(plan.name), self.wake, watch_screen=bool(plan.agent))
+        self.host = HostLink(socket, self.wake, watch_screen=bool(status.agent))
         self.has_looked = asyncio.Event()
-        self._ledger = ledger
         self.obstacle = obstacle
-        files, bell_path = paths.pane_files(plan.name), paths.pane_bell(plan.name)
-        self._seat = Seat(plan, route, env, files, bell_path, self.host, self.wake)
+        self.steward = steward
+        steward.wake = self.wake
+        self._ledger = ledger
+        self._seat = seat_at(self.host, self.wake)
+        self.plan = self._seat.plan
         self._woken = asyncio.Event()
         self._alarm: asyncio.TimerHandle | None = None
         self._start_at: float | None = None
@@ -68,7 +68,12 @@ class PaneRunner:
         self._replacing = False
         self._label: tuple[int, str] | None = None
         self.turns = self._load_turns()
-        bell.listen(bell_path, self.wake)
+        bell.listen(self._seat.bell, self.wake)
+
+    @property
+    def task(self) -> str | None:
+        current = self.turns and self.turns.current
+        return current.task.id if current else self.steward.task
 
     def wake(self, delay: float = 0) -> None:
         """Have the pane looked at. Each look must ask again for whatever alarm it still needs."""
@@ -123,6 +128,8 @@ class PaneRunner:
             await self._show_state(view)
         except HostGone as gone:
             await self._lose_host(str(gone))
+        if self.turns and not self.turns.current and self.status.state is not PaneState.IDLE:
+            self.steward.condition()  # a turn is settled whatever has become of its agent
 
     async def _recover(self, error: Exception) -> None:
         """Say what went wrong, and start over from what the ledger has."""
@@ -147,6 +154,8 @@ class PaneRunner:
         self._start_at = None
         if (view.stop_signal or view.fault) and self.turns and self.turns.must_stop():
             await (self.host.end_agent() if view.fault else self.host.resume_agent())
+        if view.stop_signal or view.fault:
+            self.steward.let_go()
         if view.stop_signal:
             cause = signal.Signals(view.stop_signal).name
             cure = "press a key in it" if cause == "SIGTSTP" else f"kill -CONT {view.pid}"
@@ -201,7 +210,10 @@ class PaneRunner:
         if (delay := self._start_at - time.monotonic()) > 0:
             self.wake(delay)
             return Condition(PaneState.STARTING, f"{cause}; it will be started again")
-        return await self._spawn()
+        try:
+            return self.steward.open() or await self._spawn()
+        except BadInput as error:
+            return await self._cannot_start(str(error))
 
     def _plan_restart(self, view: View) -> str:
         """Apply `restart: on-failure`, and return what to add to the cause of death."""
@@ -234,13 +246,11 @@ class PaneRunner:
         if self.turns:
             program = self.turns.agent.command[0]
         if "/" not in program and not shutil.which(program, path=env.get("PATH")):
-            return await self._cannot_start(f"{program} is not installed, or not on PATH")
+            raise BadInput(f"{program} is not installed, or not on PATH")
         if self.turns:
-            try:
-                launch = await self.turns.launch()
-            except BadInput as error:
-                return await self._cannot_start(str(error))
+            launch = await self.turns.launch()
             self.turns = self._load_turns()
+        env = await self.steward.environment(env)
         run = Run(launch.argv, env | launch.env, plan.cwd)
         if agent := self.turns and self.turns.agent:
             run = replace(run, record=agent.reads_transcript, narrowest=agent.narrowest)
@@ -251,12 +261,13 @@ class PaneRunner:
         return STARTING
 
     async def _cannot_start(self, reason: str) -> Condition:
+        self._start_at = None
         await self.host.notice(f"{printable(reason)}\nThen: cockpit restart {self.plan.name}")
         return Condition(PaneState.DEAD, reason)
 
     async def _lose_host(self, cause: str) -> None:
         if self.turns:
-            if self.turns.current and self.turns.current.task.state is not TaskState.QUEUED:
+            if self.turns.current and self.turns.current.turn.state is not TaskState.QUEUED:
                 with suppress(HostGone):  # the agent may have finished first
                     await self.turns.catch_up(View(0, 0, exit_code=-signal.SIGHUP))
             self.turns.lose_agent(f"the agent was lost: {cause}")
@@ -271,10 +282,8 @@ class PaneRunner:
 
     def _publish(self, condition: Condition, view: View | None = None) -> None:
         before = self.status
-        current = self.turns and self.turns.current
         reason = condition.reason and self._ledger.redact(printable(condition.reason))
-        status = replace(before, state=condition.state, reason=reason)
-        status = replace(status, task=current.task.id if current else None)
+        status = replace(before, state=condition.state, reason=reason, task=self.task)
         if view:
             pid = view.pid if view.exit_code is None else None
             exit_code = view.exit_code if condition.state is PaneState.DEAD else None
@@ -297,4 +306,4 @@ class PaneRunner:
     def _load_turns(self) -> Turns | None:
         if not self.plan.agent:
             return None
-        return Turns(self._ledger, agent_class(self.plan.agent), self._seat)
+        return Turns(self._ledger, agent_class(self.plan.agent), self._seat, self.steward)

@@ -1,4 +1,4 @@
-"""The life of tasks in one pane: from the queue to the agent, and on to their end."""
+"""The life of turns in one pane: from the queue to the agent, and on to their end."""
 
 import copy
 import math
@@ -7,6 +7,7 @@ import time
 from dataclasses import replace
 
 from cockpit.agents.base import Agent, Launch, Seat
+from cockpit.agents.refusals import is_outage
 from cockpit.agents.signals import (
     BUSY,
     DRAFT,
@@ -19,10 +20,11 @@ from cockpit.agents.signals import (
     Interrupted,
     Limited,
 )
-from cockpit.core.records import HUMAN, new_id
-from cockpit.core.states import PaneState, TaskState
+from cockpit.core.records import HUMAN, Turn, new_id
+from cockpit.core.states import PaneState, TaskState, TurnKind
 from cockpit.core.text import span
 from cockpit.dispatch.hold import Hold
+from cockpit.dispatch.steward import Steward
 from cockpit.dispatch.tokens import TokenCounter
 from cockpit.ledger import Assignment, Ledger
 from cockpit.pane.view import Outcome, View
@@ -32,6 +34,7 @@ HANDS_OFF_SECONDS = 0.5
 RECEIPT_SECONDS = 20
 INTERRUPT_SECONDS = 8
 SILENCE_SECONDS = 300
+OUTAGE_TRIES = 5
 
 _WORD = re.compile(r"[^\W\d]{3,}")
 _KEPT_IN_CONVERSATION = (TaskState.DONE, TaskState.INTERRUPTED)
@@ -41,15 +44,17 @@ _NO_RECEIPT = "the agent gave no receipt for the task; its hooks or logs may be 
 class Turns:
     """All that this keeps is in the ledger too, so a new one carries on where the last stopped."""
 
-    def __init__(self, ledger: Ledger, adapter: type[Agent], seat: Seat) -> None:
-        self._ledger = ledger
+    def __init__(self, ledger: Ledger, adapter: type[Agent], seat: Seat, steward: Steward) -> None:
+        self._ledger, self._steward = ledger, steward
         self._plan, self._host, self._wake = seat.plan, seat.host, seat.wake
         self._saved = ledger.memory(self._plan.name)
         self._memory = copy.deepcopy(self._saved)
         self.agent = adapter(seat, self._memory.setdefault("agent", {}))
         self.tokens = TokenCounter(ledger, self.agent)
         self.current: Assignment | None = None
-        self._take(ledger.assignment(self._plan.name))
+        for turn in ledger.turns_in_hand(self._plan.name):
+            if turn.started and not turn.ended:
+                self._take(ledger.assignment(turn))
         self._words: list[str] = []
         self.was_ended = False
         """Whether the agent was ended for ignoring an interrupt."""
@@ -57,9 +62,14 @@ class Turns:
     async def catch_up(self, view: View) -> None:
         """Record what the host and the agent have reported."""
         self._follow_delivery(view)
+        if keeper := self._steward.keeper:
+            keeper.attend(self.current.task.id if self.current else None)
+            with self._ledger.transaction(durable=False):
+                self._memory["gate"] = keeper.collect(self._memory.get("gate", 0))
+                self.save()
         async for signal in self.agent.signals(view):
             current = self.current
-            running = current and current.task.state is TaskState.RUNNING
+            running = current and current.turn.state is TaskState.RUNNING
             if isinstance(signal, Accepted) and not running:
                 with self._ledger.transaction(durable=False):
                     self._accept(signal)
@@ -85,34 +95,40 @@ class Turns:
         condition = await self.agent.condition(view)
         if self.current:
             condition = await self._mind(self.current, view, condition)
+        elif chore := self._steward.condition():
+            condition = chore if condition.at_rest else condition
         elif obstacle and condition == IDLE:
             condition = obstacle
         elif condition.at_rest:
             condition = await self._between_tasks(view, condition)
+        if not self.current and condition.state not in (PaneState.BUSY, PaneState.STARTING):
+            self._steward.let_go()
         self.save()
         return condition
 
-    def stop(self, ending: TaskState) -> None:
-        """Have the agent interrupted. The task ends once it has really stopped."""
-        if self.current and not self.current.stopping:
-            self._ledger.ask_to_stop(self.current.task, ending)
-            self._take(replace(self.current, stopping=ending))
-            self._wake(0)
+    def note_stopping(self, task_id: str) -> None:
+        """The ledger has it that the task is to be stopped."""
+        if self.current and self.current.task.id == task_id:
+            self._take(replace(self.current, stopping=self._ledger.stopping(task_id)))
+        elif self._steward.task == task_id:
+            self._steward.give_way()
+        self._wake(0)
 
     def must_stop(self) -> bool:
         """Whether the task has been cancelled, or has run out of time."""
         current, timeout = self.current, self._plan.timeout
-        if current and timeout and current.attempt and current.task.started:
-            if (left := current.task.started + timeout - time.time()) > 0:
+        if current and timeout and current.turn.attempt and not current.stopping:
+            if (left := (current.turn.started or 0) + timeout - current.spent - time.time()) > 0:
                 self._wake(left)
             else:
-                self.stop(TaskState.FAILED)
+                self._ledger.ask_to_stop(current.task, TaskState.FAILED)
         return bool(self.current and self.current.stopping)
 
     def lose_agent(self, reason: str) -> None:
         with self._ledger.transaction():
             if self.current:
                 self._end(self.current, Interrupted(reason), None)
+            self._steward.let_go()
             for key in ("hold", "leftover"):
                 self._memory.pop(key, None)
             self.save()
@@ -124,7 +140,7 @@ class Turns:
 
     def _take(self, assignment: Assignment | None) -> None:
         self.current = assignment
-        self.agent.task = assignment.task if assignment and assignment.attempt else None
+        self.agent.task = assignment.task if assignment and assignment.turn.attempt else None
         if not assignment:
             self._memory.pop("interrupted", None)
             for timer in ("receipt", "stopping", "silent"):
@@ -132,13 +148,13 @@ class Turns:
 
     def _move(self, state: TaskState) -> None:
         assert self.current
-        self._take(replace(self.current, task=self._ledger.move(self.current.task, state)))
+        self._take(self._ledger.move_turn(self.current, state))
 
     def _follow_delivery(self, view: View) -> None:
-        if not (current := self.current) or current.task.state is TaskState.RUNNING:
+        if not (current := self.current) or current.turn.state is TaskState.RUNNING:
             return
-        delivery, queued = view.delivery, current.task.state is TaskState.QUEUED
-        known = delivery and delivery.attempt == current.attempt
+        delivery, queued = view.delivery, current.turn.state is TaskState.QUEUED
+        known = delivery and delivery.attempt == current.turn.attempt
         match delivery.outcome if delivery and known else Outcome.REFUSED:
             case Outcome.DELIVERED if queued:
                 self._move(TaskState.SENT)
@@ -154,7 +170,7 @@ class Turns:
             case Outcome.REFUSED if queued and current.stopping:
                 self._end(current, Interrupted(), None)
             case Outcome.REFUSED if queued:
-                self._ledger.unassign(current.task)
+                self._ledger.unassign(current.turn)
                 self._take(None)
 
     def _accept(self, signal: Accepted) -> None:
@@ -165,37 +181,53 @@ class Turns:
             name = self._plan.name
             self._memory.pop("forget", None)  # it would take the human's own turn with it
             typed = self._ledger.add_task(new_id(), name, name, HUMAN, signal.prompt)
-            self._take(self._ledger.assign(typed, name, None))
-        if self.current and self.current.task.state is TaskState.QUEUED:
+            turn = self._ledger.open_turn(typed.id)
+            assert turn
+            self._begin(turn, None)
+        if self.current and self.current.turn.state is TaskState.QUEUED:
             self._move(TaskState.SENT)
         self._move(TaskState.RUNNING)
+        self._memory["conversation"] = None
+
+    def _begin(self, turn: Turn, attempt: str | None) -> Assignment:
+        self._take(held := self._ledger.assign(turn, self._plan.name, attempt))
+        self._steward.began(held.turn)
+        return held
 
     def _end(self, current: Assignment, ending: Ending, view: View | None) -> None:
         """`view` is None if the task's text cannot be in the input box."""
-        task, sent, stopping = current.task, current.attempt is not None, current.stopping
-        state, answer, error = TaskState.DONE, None, None
+        task, turn, stopping = current.task, current.turn, current.stopping
+        state, answer, error, again = TaskState.DONE, None, None, False
+        sent = turn.attempt is not None
         if stopping and ("interrupted" in self._memory or not isinstance(ending, Finished)):
             state = stopping
-            if stopping is TaskState.FAILED:
-                error = f"it ran past the pane's timeout of {span(self._plan.timeout or 0)}"
         elif isinstance(ending, Interrupted):
             state, error = TaskState.INTERRUPTED, ending.reason
         elif isinstance(ending, Failed | Limited):
-            again = sent and isinstance(ending, Limited)
-            state, error = TaskState.QUEUED if again else TaskState.FAILED, ending.error
+            ending, again = self._excused(turn, ending)
+            state, error = TaskState.FAILED, ending.error
             self._hold(ending, view)
         else:
             answer = ending.answer
-        self._ledger.move(task, state, answer=answer, error=error)
-        if state is TaskState.QUEUED:
-            self._ledger.unassign(task)
+        self._take(None)
+        self._steward.ended(self._ledger.end_turn(turn, state, answer, error, again=again))
         if state is TaskState.DONE:
             self._memory.pop("limits", None)
+            self._memory["conversation"] = task.id
         elif sent and view:
             self._memory["leftover"] = task.id
-        if sent and task.state is TaskState.RUNNING and state not in _KEPT_IN_CONVERSATION:
+        if sent and turn.state is TaskState.RUNNING and state not in _KEPT_IN_CONVERSATION:
             self._memory["forget"] = task.id
-        self._take(None)
+
+    def _excused(self, turn: Turn, refusal: Failed | Limited) -> tuple[Failed | Limited, bool]:
+        """Whether the turn is put again. A task that is well under way outlasts an outage."""
+        if isinstance(refusal, Limited):
+            return refusal, turn.attempt is not None
+        if turn.kind is TurnKind.TASK or refusal.needs_human:
+            return refusal, turn.kind is not TurnKind.TASK
+        if is_outage(refusal.error) and self._memory.get("limits", 0) < OUTAGE_TRIES:
+            return Limited(refusal.error, time.time()), True
+        return refusal, False
 
     def _hold(self, refusal: Failed | Limited, view: View | None) -> None:
         if view and (isinstance(refusal, Limited) or refusal.needs_human):
@@ -204,11 +236,10 @@ class Turns:
             self._memory |= {"hold": vars(hold), "limits": in_a_row + 1}
 
     async def _mind(self, current: Assignment, view: View, condition: Condition) -> Condition:
-        task = current.task
         if self.must_stop():
             return await self._interrupt(current, view, condition)
         asking = condition.state is PaneState.BLOCKED and not condition.at_rest
-        unreceipted = task.state is TaskState.SENT and not asking and not _is_writing(view)
+        unreceipted = current.turn.state is TaskState.SENT and not asking and not _is_writing(view)
         if self.agent.has_held("receipt", unreceipted, RECEIPT_SECONDS):
             if condition.at_rest:
                 self._end(current, Interrupted(_NO_RECEIPT), view)
@@ -234,7 +265,7 @@ class Turns:
         # A program that reads a plain terminal may already hold the start of the text.
         begun = _is_writing(view) and self.agent.reads_transcript
         if (
-            begun or current.task.state is not TaskState.QUEUED
+            begun or current.turn.state is not TaskState.QUEUED
         ) and "interrupted" not in self._memory:
             # Noted first, so that what the interrupt leads to is never taken for an answer.
             self._memory["interrupted"] = True
@@ -244,7 +275,7 @@ class Turns:
                 self._wake(0)
             else:
                 del self._memory["interrupted"]
-        elif condition.at_rest and current.task.state is TaskState.SENT:
+        elif condition.at_rest and current.turn.state is TaskState.SENT:
             self._end(current, Interrupted(), view)
             self._wake(0)
             return BUSY
@@ -272,18 +303,30 @@ class Turns:
             return self._held(view) or BUSY
         if held := self._held(view):
             return held
-        if not (task := self._ledger.next_task(filter(None, [self._plan.name, self._plan.pool]))):
-            return condition
-        attempt = f"{task.id}.{new_id()}"
+        if not (turn := self._steward.next_turn()):
+            return self._steward.condition() or condition
+        await self._deliver(turn, view)
+        return BUSY
+
+    async def _deliver(self, waiting: Turn, view: View) -> None:
+        conversation = self._memory.get("conversation")
+        if "conversation" in self._memory and self._steward.starts_afresh(waiting, conversation):
+            if await self.agent.start_over(view):
+                del self._memory["conversation"]
+                self._wake(0)
+            return
         self._memory.pop("leftover", None)
         self._memory["letters"] = view.letters
         self.agent.trim_log()
-        keystrokes = self.agent.keystrokes(task)
+        attempt = f"{waiting.task}.{new_id()}"
         with self._ledger.transaction():
-            self._take(self._ledger.assign(task, self._plan.name, attempt))
+            recalled = conversation if self.agent.converses else None
+            if not (turn := self._steward.worded(waiting, recalled)):
+                self._wake(0)
+                return
+            keystrokes = self.agent.keystrokes(self._begin(turn, attempt).task)
             self.save()
         await self._host.deliver(keystrokes, view, attempt)
-        return BUSY
 
     def _held(self, view: View) -> Condition | None:
         if "hold" not in self._memory:

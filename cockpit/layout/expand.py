@@ -10,17 +10,19 @@ from dotenv import dotenv_values
 from cockpit.agents import agent_class, agent_names
 from cockpit.core.errors import BadInput, suggest
 from cockpit.core.plan import PanePlan, Plan
-from cockpit.core.records import HUMAN
+from cockpit.core.records import COCKPIT, HUMAN
+from cockpit.layout import team
 from cockpit.layout.document import Document, Place
+from cockpit.layout.find import expand_path
 from cockpit.layout.proxy import proxy_plan
-from cockpit.layout.roles import role_text
-from cockpit.layout.schema import MAX_PANES, Layout, Pane
+from cockpit.layout.schema import MAX_PANES, Layout, Pane, Recipe
 from cockpit.models.catalog import Catalog
 from cockpit.mux import MUX_NAMES, choose_mux
 
 _MARKERS = ("busy", "limited", "blocked")
-_OF_SOME_AGENTS = {"model", "role", "prompt", *_MARKERS}
-_OF_ALL_AGENTS = {"pool", "timeout"}
+_OF_SOME_AGENTS = {"model", "role", "allow", "mcp", "prompt", *_MARKERS}
+_OF_ALL_AGENTS = {"pool", "timeout", "worktree", "escalate_to", "writes", "delegable"}
+_OF_ALL_AGENTS |= set(Recipe.model_fields)
 _BUDGET_NEEDS_PROXY = (
     "a budget holds only requests that go through cockpit's own proxy, and these do not. "
     "Use `models`, or remove it."
@@ -30,7 +32,7 @@ _BUDGET_NEEDS_PROXY = (
 def expand(layout: Layout, document: Document, root: Path, mux: str | None) -> Plan:
     if layout.mux and layout.mux not in MUX_NAMES:
         document.fail(("mux",), f"unknown mux {layout.mux}. {suggest(layout.mux, MUX_NAMES)}")
-    config = root / _expand(layout.proxy.config) if layout.proxy.config else None
+    config = root / expand_path(layout.proxy.config) if layout.proxy.config else None
     plan = Plan(
         mux=choose_mux(mux.lower() if mux else layout.mux),
         panes=[],
@@ -38,6 +40,9 @@ def expand(layout: Layout, document: Document, root: Path, mux: str | None) -> P
         keys=_keys(layout, document, root),
         proxy=proxy_plan(layout, document, config),
         budget=layout.budget,
+        recipe=team.recipe(layout),
+        checks_at_once=layout.checks_at_once,
+        merge=layout.merge,
     )
     catalog = Catalog(plan)
     for name, model in layout.models.items():
@@ -48,12 +53,16 @@ def expand(layout: Layout, document: Document, root: Path, mux: str | None) -> P
             )
     if layout.budget is not None and not catalog.deployments:
         document.fail(("budget",), _BUDGET_NEEDS_PROXY)
-    return replace(plan, panes=_panes(layout, catalog, document, root))
+    panes = _panes(layout, catalog, document, root)
+    entries = (entry for tab in layout.tabs for entry in tab.panes)
+    roles = (path for entry in entries for path in team.role_files(entry, document, (), root))
+    rule_files = {os.path.abspath(path) for path in (Path(document.name), *roles)}
+    return replace(plan, panes=panes, rule_files=sorted(rule_files))
 
 
 def _panes(layout: Layout, catalog: Catalog, document: Document, root: Path) -> list[PanePlan]:
     panes: dict[str, PanePlan] = {}
-    pools: dict[str, Place] = {}
+    places: dict[str, Place] = {}
     for tab_number, tab in enumerate(layout.tabs):
         if any(pane.tab == tab.name for pane in panes.values()):
             document.fail(("tabs", tab_number), f"two tabs are named {tab.name}. Rename one.")
@@ -61,24 +70,22 @@ def _panes(layout: Layout, catalog: Catalog, document: Document, root: Path) -> 
             place = "tabs", tab_number, "panes", number
             _check_pane(entry, document, place, root)
             _check_model(entry, layout, catalog, document, place)
-            try:
-                role = "\n\n".join(role_text(name, root) for name in entry.role)
-            except BadInput as error:
-                document.fail((*place, "role"), str(error))
-            for pane in _copies(entry, tab.name, role or None, root):
-                if pane.name in panes or pane.name == HUMAN:
+            first = team.seated(_plan(entry, tab.name, root), entry, layout, document, place, root)
+            for pane in _copies(first, entry.count):
+                if pane.name in (*panes, HUMAN, COCKPIT):
                     document.fail(place, f"the name {pane.name} is taken. Rename this pane.")
-                panes[pane.name] = pane
-                if pane.pool:
-                    pools[pane.pool] = place
+                panes[pane.name] = team.in_own_worktree(pane, document, place, root)
+                places[pane.name] = place
             if len(panes) > MAX_PANES:
                 document.fail(place, f"this is over the limit of {MAX_PANES} panes. Remove some.")
         sizes = [pane.size or 5 for pane in panes.values() if pane.tab == tab.name]
         if any(entry.size for entry in tab.panes) and sum(sizes) > 100:
             document.fail(("tabs", tab_number), "the panes' sizes come to over 100%. Lower one.")
-    for pool, pool_place in pools.items():
-        if pool in panes:
-            document.fail(pool_place, f"{pool} names both a pane and a pool. Rename one.")
+    for name, pane in panes.items():
+        if pane.pool in panes:
+            document.fail(places[name], f"{pane.pool} names both a pane and a pool. Rename one.")
+        if pane.escalate_to:
+            team.check_escalation(pane, list(panes.values()), document, places[name])
     return list(panes.values())
 
 
@@ -97,7 +104,7 @@ def _check_pane(pane: Pane, document: Document, place: Place, root: Path) -> Non
     for key in sorted(needs):
         if not getattr(pane, key):
             document.fail(place, f"{kind} needs the key {key}. Add it.")
-    if not (folder := root / _expand(pane.cwd)).is_dir():
+    if not (folder := root / expand_path(pane.cwd)).is_dir():
         document.fail((*place, "cwd"), f"{folder} is not a directory. Create it, or change cwd.")
 
 
@@ -111,35 +118,37 @@ def _check_model(
         document.fail((*place, "budget"), _BUDGET_NEEDS_PROXY)
 
 
-def _copies(entry: Pane, tab: str, role: str | None, root: Path) -> Iterator[PanePlan]:
-    pane = PanePlan(
+def _plan(entry: Pane, tab: str, root: Path) -> PanePlan:
+    return PanePlan(
         name=entry.name,
         tab=tab,
-        cwd=os.path.normpath(root / _expand(entry.cwd)),
+        cwd=os.path.normpath(root / expand_path(entry.cwd)),
         agent=entry.agent,
         pool=entry.pool,
         model=entry.model,
-        command=[*map(_expand, entry.command[:1]), *map(os.path.expanduser, entry.command[1:])],
+        command=[*map(expand_path, entry.command[:1]), *map(os.path.expanduser, entry.command[1:])],
         args=[os.path.expanduser(word) for word in entry.args],
-        env={name: _expand(value) for name, value in entry.env.items()},
+        env={name: expand_path(value) for name, value in entry.env.items()},
         size=entry.size,
         timeout=entry.timeout,
         restart=entry.restart,
         budget=entry.budget,
-        role=role,
         prompt=entry.prompt,
         markers={key: getattr(entry, key) for key in _MARKERS if getattr(entry, key)},
     )
-    if entry.count is None:
+
+
+def _copies(pane: PanePlan, count: int | None) -> Iterator[PanePlan]:
+    if count is None:
         yield pane
-    for number in range(1, (entry.count or 0) + 1):
-        yield replace(pane, name=f"{entry.name}-{number}", pool=entry.pool or entry.name)
+    for number in range(1, (count or 0) + 1):
+        yield replace(pane, name=f"{pane.name}-{number}", pool=pane.pool or pane.name)
 
 
 def _keys(layout: Layout, document: Document, root: Path) -> dict[str, str]:
     if not layout.env_file:
         return {}
-    path = root / _expand(layout.env_file)
+    path = root / expand_path(layout.env_file)
     try:
         with path.open(encoding="utf-8-sig") as file:
             return {name: value for name, value in dotenv_values(stream=file).items() if value}
@@ -147,7 +156,3 @@ def _keys(layout: Layout, document: Document, root: Path) -> dict[str, str]:
         document.fail(("env_file",), f"{path}: {error.strerror}. Create it, or remove env_file.")
     except UnicodeDecodeError:
         raise BadInput(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-
-
-def _expand(text: str) -> str:
-    return os.path.expandvars(os.path.expanduser(text))

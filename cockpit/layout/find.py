@@ -1,6 +1,7 @@
 """Finds the layout: a file, a ready one by name, or one made of what is installed."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -9,11 +10,20 @@ from cockpit.core.errors import BadInput, suggest
 from cockpit.core.paths import LAYOUT_FILE, shipped
 
 
+def expand_path(text: str) -> str:
+    return os.path.expandvars(os.path.expanduser(text))
+
+
+def ready_files(root: Path, folder: str, suffix: str) -> dict[str, Path]:
+    """By name. The project's own win over those that cockpit ships."""
+    folders = shipped(folder), root / folder
+    return {path.stem: path for each in folders for path in sorted(each.glob(f"*{suffix}"))}
+
+
 def find_layout(root: Path, name: str | None) -> Path | None:
     if name is None:
         return root / LAYOUT_FILE if (root / LAYOUT_FILE).exists() else None
-    folders = shipped("layouts"), root / "layouts"  # the project's own win
-    named = {path.stem: path for folder in folders for path in sorted(folder.glob("*.yaml"))}
+    named = ready_files(root, "layouts", ".yaml")
     for path in (Path(name).expanduser(), root / name, named.get(name)):
         if path and path.is_file():
             return path

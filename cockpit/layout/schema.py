@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -67,7 +67,10 @@ Keyword = Annotated[str, BeforeValidator(_lower)]
 Name = Annotated[Text, AfterValidator(_name)]
 Words = Annotated[list[Text], BeforeValidator(_words)]
 Dollars = Annotated[float, BeforeValidator(_dollars), Field(ge=0, allow_inf_nan=False)]
-Markers = Annotated[list[Annotated[Text, Field(min_length=1)]], BeforeValidator(_one_or_more)]
+Texts = Annotated[list[Annotated[Text, Field(min_length=1)]], BeforeValidator(_one_or_more)]
+Seconds = Annotated[float, BeforeValidator(_seconds), Field(gt=0)]
+Flag = Annotated[bool, BeforeValidator(_lower)]
+Variables = dict[Text, Annotated[Text, BeforeValidator(lambda v: "" if v is None else v)]]
 
 
 class Section(BaseModel):
@@ -88,7 +91,30 @@ class Model(Section):
     fallback: Text | None = None
 
 
-class Pane(Section):
+class Recipe(Section):
+    """The keys that a pane has from the layout, unless it has its own."""
+
+    check: Text | None = None
+    check_timeout: Seconds | None = None
+    setup: Text | None = None
+    setup_files: Texts | None = None
+
+
+class McpServer(Section):
+    command: Words = []
+    args: Words = []
+    env: Variables = {}
+    url: Annotated[Text, Field(pattern=r"^https?://")] | None = None
+    headers: Variables = {}
+
+    @model_validator(mode="after")
+    def _has_one_address(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("an MCP server has either a command or a url")
+        return self
+
+
+class Pane(Recipe):
     name: Name
     agent: Keyword | None = None
     model: Text | None = None
@@ -97,16 +123,22 @@ class Pane(Section):
     command: Words = []
     args: Words = []
     cwd: Text = "."
-    env: dict[Text, Annotated[Text, BeforeValidator(lambda v: "" if v is None else v)]] = {}
+    env: Variables = {}
     size: Annotated[int, BeforeValidator(_percent), Field(ge=5, le=95)] | None = None
-    timeout: Annotated[float, BeforeValidator(_seconds), Field(gt=0)] | None = None
+    timeout: Seconds | None = None
     restart: Annotated[Literal["never", "on-failure"], BeforeValidator(_lower)] = "never"
     budget: Dollars | None = None
-    role: Annotated[list[Text], BeforeValidator(_one_or_more)] = []
+    role: Texts = []
+    worktree: Flag | None = None
+    escalate_to: Name | None = None
+    writes: Texts | None = None
+    allow: Texts = []
+    mcp: dict[Name, McpServer] = {}
+    delegable: Flag | None = None
     prompt: Annotated[Text, AfterValidator(_regex)] | None = None
-    busy: Markers = []
-    limited: Markers = []
-    blocked: Markers = []
+    busy: Texts = []
+    limited: Texts = []
+    blocked: Texts = []
 
 
 class Tab(Section):
@@ -121,8 +153,10 @@ class Proxy(Section):
     api_key: Text | None = None
 
 
-class Layout(Section):
+class Layout(Recipe):
     mux: Keyword | None = None
+    checks_at_once: Annotated[int, Field(ge=1)] = 2
+    merge: Annotated[Literal["orchestrator", "human"], BeforeValidator(_lower)] = "orchestrator"
     env_file: Text | None = None
     budget: Dollars | None = None
     proxy: Proxy = Proxy()

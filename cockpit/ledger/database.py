@@ -14,20 +14,46 @@ MIGRATIONS = [
     );
     CREATE TABLE panes (
         shift INTEGER NOT NULL, name TEXT NOT NULL, agent TEXT, tab TEXT NOT NULL, pool TEXT,
-        route TEXT, cwd TEXT NOT NULL, state TEXT NOT NULL, reason TEXT, exit_code INTEGER,
-        memory TEXT NOT NULL DEFAULT '{}',
+        route TEXT, cwd TEXT NOT NULL, role TEXT, duty TEXT,
+        state TEXT NOT NULL, reason TEXT, exit_code INTEGER, memory TEXT NOT NULL DEFAULT '{}',
         UNIQUE (shift, name)
     );
     CREATE TABLE tasks (
         number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, shift INTEGER NOT NULL,
         target TEXT NOT NULL, pane TEXT, sender TEXT NOT NULL, state TEXT NOT NULL,
-        attempt TEXT, stopping TEXT, verdict TEXT, private INTEGER NOT NULL,
+        stopping TEXT, private INTEGER NOT NULL, collected INTEGER NOT NULL,
         created REAL NOT NULL, started REAL, ended REAL,
+        parent TEXT, continues TEXT, branch TEXT, base TEXT, "commit" TEXT, landed TEXT,
+        "check" TEXT, check_result TEXT,
+        repairs INTEGER NOT NULL DEFAULT 0, escalations INTEGER NOT NULL DEFAULT 0,
+        verdict TEXT, note TEXT, evidence TEXT, open_points TEXT,
         error TEXT, answer TEXT, text TEXT NOT NULL
     );
     CREATE INDEX tasks_of_shift ON tasks (shift);
-    CREATE INDEX tasks_of_pane ON tasks (pane, started);
-    CREATE INDEX open_tasks ON tasks (target, number) WHERE ended IS NULL;
+    CREATE INDEX open_tasks ON tasks (number) WHERE ended IS NULL;
+    CREATE INDEX uncollected ON tasks (sender) WHERE NOT collected;
+    CREATE INDEX children ON tasks (parent) WHERE parent IS NOT NULL;
+    CREATE INDEX tasks_of_branch ON tasks (branch) WHERE branch IS NOT NULL;
+    CREATE TABLE turns (
+        number INTEGER PRIMARY KEY AUTOINCREMENT, task TEXT NOT NULL, kind TEXT NOT NULL,
+        rank INTEGER NOT NULL, target TEXT NOT NULL, pane TEXT, state TEXT NOT NULL, attempt TEXT,
+        started REAL, ended REAL, again INTEGER NOT NULL DEFAULT 0,
+        saved INTEGER NOT NULL DEFAULT 0, settled INTEGER NOT NULL DEFAULT 0,
+        error TEXT, answer TEXT, text TEXT
+    );
+    CREATE INDEX turns_of_task ON turns (task);
+    CREATE INDEX turns_of_pane ON turns (pane, started) WHERE started IS NOT NULL;
+    CREATE INDEX open_turns ON turns (pane, target, rank, number) WHERE NOT settled;
+    CREATE TABLE branches (
+        name TEXT PRIMARY KEY, pane TEXT NOT NULL, onto TEXT, head TEXT NOT NULL
+    );
+    CREATE TABLE positions (
+        name TEXT NOT NULL, pane TEXT PRIMARY KEY, onto TEXT, head TEXT NOT NULL
+    );
+    CREATE TABLE waivers (
+        shift INTEGER NOT NULL, pane TEXT NOT NULL, task TEXT,
+        reason TEXT NOT NULL, paths TEXT NOT NULL, note TEXT NOT NULL
+    );
     CREATE TABLE events (
         number INTEGER PRIMARY KEY, shift INTEGER NOT NULL, at REAL NOT NULL, kind TEXT NOT NULL,
         pane TEXT, task TEXT, detail TEXT

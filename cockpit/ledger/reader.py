@@ -1,25 +1,32 @@
 """Questions to the ledger. Any process may ask them, whether or not a supervisor runs."""
 
+import json
 import sqlite3
 from dataclasses import dataclass
 from typing import Self
 
 from cockpit.core.errors import BadInput, NotRunning
 from cockpit.core.paths import Paths
-from cockpit.core.records import Pane, Task
-from cockpit.core.states import PaneState, TaskState
+from cockpit.core.records import Branch, Pane, Task, Turn, Waiver
+from cockpit.core.states import PaneState, TaskState, TurnKind
 from cockpit.ledger import database
 
 # A sum of costs is unknown if any one of them is.
 _TASKS = """
     SELECT id, shift, target, pane, sender, state, text, created, started, ended, answer, error,
-        verdict,
+        verdict, note, evidence, open_points, parent, continues, branch, base, "commit", landed,
+        "check", check_result, repairs, escalations,
         (SELECT sum(tokens_in) FROM usage WHERE task = id) AS tokens_in,
         (SELECT sum(tokens_out) FROM usage WHERE task = id) AS tokens_out,
         (SELECT iif(count(*) = count(cost_usd), sum(cost_usd), NULL) FROM usage WHERE task = id)
             AS cost_usd,
         (SELECT min(source) FROM usage WHERE task = id) AS tokens_from
     FROM tasks
+"""
+_TURNS = """
+    SELECT number, task, kind, target, pane, state, attempt, started, ended, text, answer, error,
+        again, saved
+    FROM turns
 """
 
 
@@ -102,10 +109,40 @@ class LedgerReader:
     def open_tasks(self) -> list[Task]:
         return self._tasks("INDEXED BY open_tasks WHERE ended IS NULL ORDER BY number")
 
+    def children(self, task_id: str) -> list[Task]:
+        return self._tasks("WHERE parent = ? ORDER BY number", task_id)
+
+    def tasks_on(self, branch: str) -> list[Task]:
+        """Those whose work is on it, and has been neither merged nor discarded."""
+        clauses = 'WHERE branch = ? AND "commit" IS NOT NULL AND landed IS NULL ORDER BY number'
+        return self._tasks(clauses, branch)
+
+    def turns(self, task_id: str) -> list[Turn]:
+        return self._turns("WHERE task = ? ORDER BY number", task_id)
+
+    def turns_of_shift(self, shift: int) -> list[Turn]:
+        clauses = "WHERE task IN (SELECT id FROM tasks WHERE shift = ?) ORDER BY number"
+        return self._turns(clauses, shift)
+
+    def count_events(self, kind: str, task: Task) -> int:
+        query = "SELECT count(*) FROM events WHERE shift = ? AND kind = ? AND task = ?"
+        return int(self._sql(query, task.shift, kind, task.id)[0][0])
+
+    def branches(self) -> dict[str, Branch]:
+        """By name. They outlast shifts."""
+        rows = self._sql("SELECT name, pane, onto, head FROM branches ORDER BY rowid")
+        return {row["name"]: Branch(*row) for row in rows}
+
+    def waivers(self, shift: int) -> list[Waiver]:
+        rows = self._sql(
+            "SELECT pane, task, reason, paths, note FROM waivers WHERE shift = ?", shift
+        )
+        return [Waiver(**{**dict(row), "paths": json.loads(row["paths"])}) for row in rows]
+
     def panes(self, shift: int) -> list[Pane]:
         rows = self._sql(
-            "SELECT name, agent, tab, pool, route, cwd, state, reason, exit_code FROM panes "
-            "WHERE shift = ? ORDER BY rowid",
+            "SELECT name, agent, tab, pool, route, cwd, role, duty, state, reason, exit_code "
+            "FROM panes WHERE shift = ? ORDER BY rowid",
             shift,
         )
         return [Pane(**{**dict(row), "state": PaneState(row["state"])}) for row in rows]
@@ -122,6 +159,12 @@ class LedgerReader:
     def _tasks(self, clauses: str, *values: object) -> list[Task]:
         rows = self._sql(_TASKS + clauses, *values)
         return [Task(**{**dict(row), "state": TaskState(row["state"])}) for row in rows]
+
+    def _turns(self, clauses: str, *values: object) -> list[Turn]:
+        return [
+            Turn(**{**dict(row), "kind": TurnKind(row["kind"]), "state": TaskState(row["state"])})
+            for row in self._sql(_TURNS + clauses, *values)
+        ]
 
     def _sql(self, statement: str, *values: object) -> list[sqlite3.Row]:
         try:

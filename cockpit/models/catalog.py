@@ -57,6 +57,14 @@ class Deployment:
         return stated or bool(self.listed.keys() & {"input_cost_per_token", "tiered_pricing"})
 
     @property
+    def price(self) -> tuple[float, float] | None:
+        """USD for a token in and for one out."""
+        known = self.listed | self.info | self.params
+        if not all(isinstance(known.get(key), int | float) for key in _PRICE_KEYS):
+            return None
+        return known[_PRICE_KEYS[0]], known[_PRICE_KEYS[1]]
+
+    @property
     def listed(self) -> Json:
         """What LiteLLM's price list says of it."""
         if base := (self.info | self.params).get("base_model"):

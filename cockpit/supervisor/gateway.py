@@ -12,7 +12,7 @@ from cockpit.core.errors import BadInput, CockpitError, Refused, suggest
 from cockpit.core.gaps import refuse_if_fatal
 from cockpit.core.paths import Paths
 from cockpit.core.plan import PanePlan, Plan
-from cockpit.core.records import HUMAN, Json
+from cockpit.core.records import Json
 from cockpit.core.states import PaneState
 from cockpit.ledger import Ledger, Usage
 from cockpit.models.abilities import VISION, inability, lacking
@@ -104,14 +104,14 @@ class Gateway:
                 if VISION in await asyncio.to_thread(lacking, deployment, self._env):
                     raise BadInput(f"No image can be sent: {inability(deployment, VISION)}.")
 
-    async def access_for(self, model: str) -> Json:
-        """The address and key for one of the human's own questions."""
+    async def access_for(self, model: str, asker: str) -> Json:
+        """The address and key for one plain question."""
         if self._proxy and not self._catalog.serving(model):
             raise BadInput(f"There is no model {model}. {suggest(model, self._catalog.names)}")
-        if refusal := self._budgets.refusal(HUMAN):
+        if refusal := self._budgets.refusal(asker):
             raise Refused(refusal)
         await self._settled()
-        return {"url": self.access.url, "key": self.access.keys[HUMAN]}
+        return {"url": self.access.url, "key": self.access.keys[asker]}
 
     async def health(self, seconds: float) -> list[Json]:
         from cockpit.models.health import probe_models  # httpx is large, and needed only here

@@ -10,8 +10,10 @@ from cockpit.core import wire
 from cockpit.core.errors import CockpitError
 from cockpit.core.paths import Paths
 from cockpit.core.records import Json
-from cockpit.supervisor.operations import Operations, tell_caller
-from cockpit.supervisor.shift import end_leftovers
+from cockpit.supervisor.callers import identify, peer_pid
+from cockpit.supervisor.closing import end_leftovers
+from cockpit.supervisor.operations import OPERATIONS, Request
+from cockpit.supervisor.state import Supervisor
 
 _FIRST_REQUEST_SECONDS = 30
 
@@ -23,11 +25,11 @@ class Server:
         self._paths = paths
         self._working: set[asyncio.Task[None]] = set()
         self._finished = asyncio.Event()
-        self._operations: Operations | CockpitError
+        self._supervisor: Supervisor | CockpitError
         try:
-            self._operations = Operations(paths)
+            self._supervisor = Supervisor(paths)
         except CockpitError as error:
-            self._operations = error  # for the client that started this
+            self._supervisor = error  # for the client that started this
 
     async def run(self, listener: socket.socket) -> None:
         await asyncio.start_unix_server(self._talk, sock=listener, limit=wire.MAX_LINE)
@@ -37,26 +39,34 @@ class Server:
             shutil.rmtree(self._paths.runtime, ignore_errors=True)
 
     async def _talk(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        tell_caller.set(lambda note: writer.write(wire.encode({"note": note})))
         work, request = None, {}
-        with suppress(ConnectionError, asyncio.CancelledError):
+        with suppress(OSError, asyncio.CancelledError):
+            pid = peer_pid(writer.get_extra_info("socket"))
             while (line := await reader.readline()).endswith(b"\n"):
                 request = wire.decode(line)
-                work = asyncio.create_task(self._answer(request, writer))
+                work = asyncio.create_task(self._answer(request, pid, writer))
                 self._working.add(work)
                 work.add_done_callback(self._leave_if_unneeded)
         if work and request["op"] == "wait":  # whatever changes something is carried through
             work.cancel()
         writer.close()
 
-    async def _answer(self, request: Json, writer: asyncio.StreamWriter) -> None:
+    async def _answer(self, request: Json, pid: int, writer: asyncio.StreamWriter) -> None:
+        def tell(note: str) -> None:
+            writer.write(wire.encode({"note": note}))
+
         try:
-            if isinstance(self._operations, CockpitError):
+            if isinstance(self._supervisor, CockpitError):
                 if request["op"] == "down":  # agents must not run on for want of a ledger
                     await asyncio.to_thread(end_leftovers, self._paths)
-                raise self._operations
-            operation = getattr(self._operations, request["op"])
-            reply = {"result": await operation(**request["arguments"])}
+                raise self._supervisor
+            if shift := self._supervisor.shift:
+                await shift.looked()
+            caller = identify(self._supervisor.shift, request.get("token"), pid)
+            right, operation = OPERATIONS[request["op"]]
+            caller.must_have(right, request["op"])
+            asked = Request(self._supervisor, caller, tell)
+            reply = {"result": await operation(asked, **request["arguments"])}
         except CockpitError as error:
             reply = {"error": str(error), "kind": type(error).__name__}
         except Exception as error:
@@ -69,7 +79,6 @@ class Server:
 
     def _leave_if_unneeded(self, done: asyncio.Task[None] | None = None) -> None:
         self._working -= {done}
-        operations = self._operations
-        needed = isinstance(operations, Operations) and operations.shift
+        needed = isinstance(self._supervisor, Supervisor) and self._supervisor.shift
         if not needed and not self._working:
             self._finished.set()

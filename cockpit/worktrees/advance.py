@@ -4,9 +4,10 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cockpit.core.text import listing
 from cockpit.worktrees import submodules
 from cockpit.worktrees.checkout import Change, Checkout, folders_above, overlap
-from cockpit.worktrees.git import GitError, listed, while_locked
+from cockpit.worktrees.git import GitError, while_locked
 from cockpit.worktrees.gitdir import GitDir
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def fast_forward(repository: "Repository", branch: str, old: str, new: str, trie
             raise backwards
         command, result = "update-ref", git.attempt("update-ref", "-m", "cockpit", ref, new, old)
     elif len(holders) > 1:
-        places = listed([str(holder.top) for holder in holders])
+        places = listing([str(holder.top) for holder in holders])
         raise GitError(f"{branch} is checked out in {places}. Leave it in all but one of them.")
     else:
         holder = holders[0]
@@ -104,7 +105,7 @@ def _refuse_overlap(holder: Checkout, changes: list[Change]) -> None:
     if theirs:
         raise GitError(
             f"The merge would overwrite what is not committed in {holder.top}: "
-            f"{listed(sorted(theirs))}. Commit, stash or move that, and merge again."
+            f"{listing(sorted(theirs))}. Commit, stash or move that, and merge again."
         )
 
 

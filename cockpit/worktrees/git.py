@@ -166,12 +166,6 @@ def nul_ended(paths: Iterable[str]) -> str:
     return "".join(f"{path}\0" for path in paths)
 
 
-def listed(paths: Sequence[str]) -> str:
-    """For a message."""
-    names = ", ".join(path if path.isprintable() else ascii(path) for path in paths[:20])
-    return names + (f" and {len(paths) - 20} more" if len(paths) > 20 else "")
-
-
 def as_text(output: str) -> str:
     """Output keeps bytes that are not UTF-8, so that paths survive. Text for people must not."""
     return os.fsencode(output).decode(errors="replace")

@@ -52,8 +52,16 @@ class Repository:
         stores += [folder / "reftable/tables.list" for folder in (gitdir.common, gitdir.path)]
         return read(gitdir.path / "HEAD"), gitdir.loose("HEAD"), str([*map(signature, stores)])
 
-    def changed_files(self) -> list[str]:
-        return self.checkout.status().paths
+    def changed_files(self, free: Sequence[str] = ()) -> list[str]:
+        return Checkout(self.checkout.git, partial(free_files.matches, free)).status().paths
+
+    def changed_since(self, moment: float, free: Sequence[str] = ()) -> list[str]:
+        """Of its uncommitted files. A deleted one goes by the time of its folder."""
+
+        def touched(path: Path) -> float:
+            return next(p for p in (path, *path.parents) if os.path.lexists(p)).lstat().st_ctime
+
+        return [name for name in self.changed_files(free) if touched(self.top / name) >= moment]
 
     def snapshot(self, free: Sequence[str]) -> Snapshot:
         with tempfile.TemporaryDirectory(prefix="cockpit-index-") as folder:

@@ -5,10 +5,11 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from cockpit.core.text import listing
 from cockpit.worktrees import submodules
 from cockpit.worktrees.advance import MERGE
 from cockpit.worktrees.checkout import Checkout, Status
-from cockpit.worktrees.git import Git, GitError, listed
+from cockpit.worktrees.git import Git, GitError
 from cockpit.worktrees.gitdir import GitDir
 
 _COMMIT = ("commit", "-q", "--cleanup=whitespace", "--allow-empty-message", "--file=-")
@@ -112,7 +113,7 @@ class Saver:
 
     def _restless(self, paths: list[str]) -> GitError:
         return GitError(
-            f"Something keeps changing {listed(paths)} in {self.checkout.top}. "
+            f"Something keeps changing {listing(paths)} in {self.checkout.top}. "
             "Stop it, or add those files to .gitignore."
         )
 

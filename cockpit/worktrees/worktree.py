@@ -8,11 +8,12 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from cockpit.core.text import listing
 from cockpit.worktrees import furnish, submodules
 from cockpit.worktrees.advance import MERGE
 from cockpit.worktrees.checkout import Checkout, Head, Status, folders_above, overlap
 from cockpit.worktrees.free import Notes, matches
-from cockpit.worktrees.git import Conflict, Git, GitError, Result, listed
+from cockpit.worktrees.git import Conflict, Git, GitError, Result
 from cockpit.worktrees.gitdir import GitDir
 from cockpit.worktrees.repository import Repository
 from cockpit.worktrees.saving import Saved, Saver
@@ -34,6 +35,11 @@ class Worktree:
             furnish.fill(checkout := self._open())
             self._furnish(checkout)
             self._note(replace(self._notes(), filled=True))
+
+    def remove(self) -> None:
+        """With its free and ignored files. It must have no others that are not committed."""
+        self._require_clean(self._open())
+        self._repository.checkout.git("worktree", "remove", "--force", str(self._top))
 
     def head(self) -> Head:
         return self._open().head()
@@ -168,7 +174,7 @@ class Worktree:
         unfinished = [f"a git {operation}" for operation in checkout.gitdir.operations()]
         if work := status.paths + unfinished:
             raise GitError(
-                f"The worktree {self.path} has work that is not committed: {listed(work)}. "
+                f"The worktree {self.path} has work that is not committed: {listing(work)}. "
                 "Commit or remove it there, and try again."
             )
         return status
@@ -190,7 +196,7 @@ class Worktree:
         checkout.git("reset", "-q", "--hard", start)
         if files:
             raise Conflict(
-                f"Both sides changed {listed(files)}. Resolve that on the branch.", files
+                f"Both sides changed {listing(files)}. Resolve that on the branch.", files
             )
         raise git.failure("merge", result)
 

@@ -50,6 +50,7 @@ class Aider(Agent):
     program = "aider"
     needs_tools = False
     sees_images = True
+    caches = (".aider*",)
 
     def __init__(self, seat: Seat, memory: Json) -> None:
         super().__init__(seat, memory)

@@ -12,10 +12,10 @@ from cockpit.pane.view import Keystrokes
 
 
 class Chat(ConsoleAgent):
-    takes = frozenset({"model", "role"})
     needs = frozenset({"model"})
     sees_images = True
     needs_tools = False
+    edits = False
 
     @property
     def command(self) -> list[str]:
@@ -23,7 +23,7 @@ class Chat(ConsoleAgent):
 
     async def launch(self) -> Launch:
         assert self.seat.route
-        settings = vars(self.seat.route) | {"role": self.seat.plan.role}
+        settings = vars(self.seat.route) | {"role": self.seat.briefing}
         write_private(self.seat.files / "settings.json", json.dumps(settings))
         return Launch([*self.command, str(self.seat.files)])
 

@@ -40,6 +40,7 @@ _HOOK_SECONDS = 10
 class ClaudeCode(Agent):
     program = "claude"
     sees_images = True
+    takes = Agent.takes | {"allow", "mcp"}
 
     def __init__(self, seat: Seat, memory: Json) -> None:
         super().__init__(seat, memory)

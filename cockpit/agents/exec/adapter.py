@@ -13,8 +13,10 @@ _BUSY_SECONDS = 5
 
 
 class Exec(ConsoleAgent):
-    takes = frozenset({"busy", "limited", "blocked"})
+    takes = frozenset({"role", "busy", "limited", "blocked"})
     needs = frozenset({"command"})
+    obeys_text = True
+    converses = False
 
     async def launch(self) -> Launch:
         return Launch([*self.program_command(__package__), *self.command, *self.seat.plan.args])

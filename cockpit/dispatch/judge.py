@@ -1,0 +1,248 @@
+"""Decides what becomes of a task after each of its turns. It needs only the ledger and the plan."""
+
+from dataclasses import dataclass, replace
+
+from cockpit.agents import agent_class
+from cockpit.core.plan import PanePlan, Plan
+from cockpit.core.records import COCKPIT, Task, Turn, new_id
+from cockpit.core.states import CheckResult, TaskState, TurnKind, Verdict
+from cockpit.core.text import headline, printable, span
+from cockpit.dispatch import prompts
+from cockpit.dispatch.claim import Claim, read_claim
+from cockpit.ledger import Ledger
+
+REPAIRS = 2
+_GATE_TURNS = 2
+_RESULTS_TITLE = "Results of tasks that you sent"
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What cockpit found when it looked at a turn's work."""
+
+    violation: str | None = None
+    failure: str | None = None
+    """Each in the words that the agent is to be told."""
+    unchecked: bool = False
+    """Whether a check was due, and a cancellation cut it short."""
+
+
+class Judge:
+    def __init__(self, ledger: Ledger, plan: Plan) -> None:
+        self._ledger = ledger
+        self._panes = {pane.name: pane for pane in plan.panes}
+
+    def decide(self, turn: Turn, found: Findings) -> None:
+        with self._ledger.transaction():
+            self._ledger.settle(turn)
+            if not (task := self._ledger.task(turn.task)).state.final:
+                self._decide(task, turn, self._panes[turn.pane or ""], found)
+
+    def give_up(self, turn: Turn, error: str) -> None:
+        with self._ledger.transaction():
+            self._ledger.settle(turn)
+            if not (task := self._ledger.task(turn.task)).state.final:
+                self.finish(task, TaskState.FAILED, error=error, answer=turn.answer)
+
+    def cancel(self, task: Task) -> None:
+        """With its children. One that an agent has in hand ends once that agent has stopped."""
+        with self._ledger.transaction():
+            if not ((turn := self._ledger.open_turn(task.id)) and turn.started):
+                self.finish(task, TaskState.CANCELLED)
+            elif not self._ledger.stopping(task.id):
+                self._ledger.ask_to_stop(task, TaskState.CANCELLED)
+
+    def collect(self, task: Task, pane: str) -> None:
+        """That pane has seen the task as it is."""
+        if task.state.final and task.sender == pane:
+            with self._ledger.transaction(durable=False):
+                self._ledger.amend(task.id, collected=1)
+
+    def finish(self, task: Task, state: TaskState, **fields: str | None) -> None:
+        ledger = self._ledger
+        with ledger.transaction():
+            if task.branch and not task.commit and task.branch not in ledger.branches():
+                fields["branch"] = None
+            ledger.move(task, state, **fields)
+            for child in ledger.children(task.id) if task.started else ():
+                if state is TaskState.CANCELLED:
+                    ledger.amend(child.id, collected=1)
+                    if not child.state.final:
+                        self.cancel(child)
+                elif child.state.final:
+                    self._report(child)
+            self._report(task)
+
+    def worded(self, turn: Turn, pane: PanePlan, conversation: str | None) -> Turn | None:
+        """With its text, just before delivery. None if there is nothing left to say.
+
+        `conversation` is the task that the pane's agent has just been through.
+        """
+        ledger = self._ledger
+        task = ledger.task(turn.task)
+        if turn.kind is TurnKind.RESULTS or (task.sender == COCKPIT and not task.started):
+            return self._with_results(turn, task, pane)
+        if turn.kind is TurnKind.TASK and task.continues not in (None, conversation):
+            earlier = prompts.history(ledger.exact(ledger.task(task.continues or "")))
+            ledger.reword(turn, text := self._after_its_text(task, pane, earlier))
+            return replace(turn, text=text)
+        return turn
+
+    def _decide(self, task: Task, turn: Turn, pane: PanePlan, found: Findings) -> None:
+        stopping = self._ledger.stopping(task.id)
+        claim = read_claim(turn.answer)
+        tells = found.violation and self.can_be_told(task, pane)
+        goes_on = turn.again or tells or found.failure or found.unchecked or self._awaits(task)
+        if stopping and (goes_on or turn.state is stopping):
+            late = f"it ran past the pane's timeout of {span(pane.timeout or 0)}"
+            self.finish(task, stopping, error=late if stopping is TaskState.FAILED else None)
+        elif turn.again:
+            self._put_again(task, turn)
+        elif turn.state is not TaskState.DONE:
+            self.finish(task, turn.state, error=turn.error)
+        elif tells:
+            self._ledger.add_turn(task, TurnKind.GATE, pane.name, _said(pane, found.violation))
+        elif found.failure and turn.attempt:
+            self._repair(task, turn, pane, found.failure)
+        elif self._awaits(task):
+            self._report_to(task)
+        elif claim.verdict is Verdict.BLOCKED:
+            cause = f"{pane.name} said that it is blocked: {claim.open_points or 'no reason given'}"
+            self._escalate(task, turn, pane, cause, Verdict.BLOCKED)
+        else:
+            self._accept(task, turn.answer, pane)
+
+    def can_be_told(self, task: Task, pane: PanePlan) -> bool:
+        told = sum(turn.kind is TurnKind.GATE for turn in self._ledger.turns(task.id))
+        return agent_class(pane.agent or "").converses and told < _GATE_TURNS
+
+    def _put_again(self, task: Task, turn: Turn) -> None:
+        if turn.kind is TurnKind.TASK:
+            self._ledger.move(task, TaskState.QUEUED, error=turn.error)
+            self._ledger.unbind(task.id)
+        self._ledger.add_turn(task, turn.kind, turn.target, turn.text)
+
+    def _repair(self, task: Task, turn: Turn, pane: PanePlan, failure: str) -> None:
+        answered = [t for t in self._ledger.turns(task.id) if t.pane == pane.name and not t.again]
+        if sum(t.kind is TurnKind.REPAIR for t in answered) == REPAIRS:
+            self._escalate(task, turn, pane, f"after {REPAIRS} repairs {failure}", None)
+            return
+        self._ledger.amend(task.id, repairs=task.repairs + 1)
+        self._ledger.record("task.repair", pane.name, task.id, headline(failure, 200))
+        text = self._after_its_text(task, pane, prompts.repair(failure))
+        self._ledger.add_turn(task, TurnKind.REPAIR, pane.name, text)
+
+    def _escalate(
+        self, task: Task, turn: Turn, pane: PanePlan, cause: str, verdict: Verdict | None
+    ) -> None:
+        above = [p for p in self._panes.values() if pane.escalate_to in (p.name, p.pool or "")]
+        waiting = self._senders(task)
+        if above and (stuck := [each.name for each in above if each.name in waiting]):
+            cause += f"\nIt was not escalated: {stuck[0]} itself waits for this task."
+        elif above and turn.attempt:
+            turns = self._ledger.turns(task.id)
+            told = prompts.escalation(turns, cause)
+            text = max((self._after_its_text(task, each, told) for each in above), key=len)
+            self._ledger.amend(task.id, escalations=task.escalations + 1)
+            detail = f"to {pane.escalate_to}: {headline(cause, 200)}"
+            self._ledger.record("task.escalated", pane.name, task.id, detail)
+            self._ledger.add_turn(task, TurnKind.ESCALATION, pane.escalate_to or "", text)
+            return
+        said = _said_by_agent(turn.answer)
+        self.finish(task, TaskState.FAILED, error=cause, verdict=verdict, **said)
+
+    def _senders(self, task: Task) -> set[str]:
+        parent = task.parent and self._ledger.task(task.parent)
+        return {task.sender, *(self._senders(parent) if parent else ())}
+
+    def _accept(self, task: Task, answer: str | None, pane: PanePlan) -> None:
+        verdict, note = _verdict(task, pane, read_claim(answer))
+        if pane.writes is not None and self._ledger.count_events("gate.violation", task):
+            verdict = (
+                Verdict.PARTIAL
+                if verdict is Verdict.COMPLETE and not pane.role.delegates
+                else verdict
+            )
+            note += "; the gate set some changes aside"
+        self.finish(task, TaskState.DONE, verdict=verdict, note=note, **_said_by_agent(answer))
+
+    def _awaits(self, task: Task) -> bool:
+        """Whether it has children whose results have yet to reach it."""
+        if not self._panes[task.pane or ""].role.delegates:
+            return False
+        return any(t.parent == task.id for t in self._ledger.uncollected(task.pane or ""))
+
+    def _due_to(self, task: Task) -> list[Task]:
+        """The results that are its to bring. A task of cockpit's own brings those of orphans."""
+
+        def is_its(child: Task) -> bool:
+            parent = child.parent and self._ledger.task(child.parent)
+            is_orphan = not parent or parent.state.final
+            return child.parent == task.id or (is_orphan and task.sender == COCKPIT)
+
+        sent = self._ledger.uncollected(task.pane or task.target)
+        return [child for child in sent if child.state.final and is_its(child)]
+
+    def _report(self, ended: Task) -> None:
+        """See that its sender's pane will hear of it."""
+        if ended.sender not in self._panes:
+            return
+        parent = ended.parent and self._ledger.task(ended.parent)
+        if parent and not parent.state.final:
+            self._report_to(parent)
+        elif any(task.id == ended.id for task in self._ledger.uncollected(ended.sender)):
+            queued = (t for t in self._ledger.open_tasks() if not t.started)
+            if not any((t.sender, t.target) == (COCKPIT, ended.sender) for t in queued):
+                self._ledger.add_task(new_id(), ended.sender, ended.sender, COCKPIT, _RESULTS_TITLE)
+
+    def _report_to(self, parent: Task) -> None:
+        if not self._ledger.open_turn(parent.id) and self._due_to(parent):
+            self._ledger.add_turn(parent, TurnKind.RESULTS, parent.pane or "", None)
+
+    def _with_results(self, turn: Turn, task: Task, pane: PanePlan) -> Turn | None:
+        ledger = self._ledger
+        with ledger.transaction():
+            if ended := self._due_to(task):
+                still_open = [t for t in ledger.uncollected(pane.name) if not t.state.final]
+                news = _said(pane, prompts.results([*map(ledger.exact, ended)], still_open))
+                turn = replace(turn, text="\n\n".join(filter(None, [turn.text, news])))
+                ledger.reword(turn, turn.text or "")
+                for child in ended:
+                    ledger.amend(child.id, collected=1)
+            if turn.text:
+                return turn
+            ledger.withdraw(turn)
+            if not task.started:
+                self.finish(task, TaskState.CANCELLED)
+            elif not self._awaits(task):
+                self._accept(task, ledger.last_answer(task.id), pane)
+        return None
+
+    def _after_its_text(self, task: Task, pane: PanePlan, more: str) -> str:
+        """The task goes along, since an agent may have lost it from its conversation."""
+        return f"{self._ledger.exact(task).text}\n\n{_said(pane, more)}"
+
+
+def _said(pane: PanePlan, text: str | None) -> str:
+    text = printable(text or "")
+    return prompts.as_comment(text) if agent_class(pane.agent or "").obeys_text else text
+
+
+def _said_by_agent(answer: str | None) -> dict[str, str | None]:
+    claim = read_claim(answer)
+    return {"answer": answer, "evidence": claim.evidence, "open_points": claim.open_points}
+
+
+def _verdict(task: Task, pane: PanePlan, claim: Claim) -> tuple[Verdict, str]:
+    """An agent's claim can lower the verdict of work that changed files, and never raise it."""
+    partial = claim.verdict is Verdict.PARTIAL
+    match task.check_result:
+        case CheckResult.PASSED:
+            return Verdict.PARTIAL if partial else Verdict.COMPLETE, "the check passed"
+        case CheckResult.FAILED:
+            return Verdict.UNVERIFIED, "the check failed"
+        case CheckResult.FAILED_BEFORE:
+            return Verdict.UNVERIFIED, "the check already failed before the task"
+    if not task.commit and (task.base or not agent_class(pane.agent or "").edits):
+        return claim.verdict or Verdict.UNVERIFIED, "it changed no files"
+    return Verdict.UNVERIFIED, "no check ran"

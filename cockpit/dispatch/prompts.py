@@ -1,0 +1,76 @@
+"""What cockpit itself says to an agent in the course of a task."""
+
+from collections.abc import Sequence
+
+from cockpit.core.records import Task, Turn
+from cockpit.core.text import clipped, headline, listing, quoted
+
+_EARLIER_ANSWER = 4000
+_RESULT = 1200
+_ALL_RESULTS = 12_000
+
+
+def repair(failure: str) -> str:
+    return (
+        f"You have worked on this task, and your changes are still in place, but {failure}\n"
+        "Find the cause and fix it. Do not weaken the check."
+    )
+
+
+def escalation(turns: Sequence[Turn], cause: str) -> str:
+    answers = [
+        quoted(f"{turn.pane} answered", clipped(turn.answer, _EARLIER_ANSWER))
+        for turn in turns
+        if turn.answer
+    ]
+    return "\n\n".join(
+        [
+            "This task comes to you from another agent, whose changes are still in place. "
+            "Keep or undo them as you see fit.",
+            *answers,
+            f"It was passed on because {cause}",
+        ]
+    )
+
+
+def history(earlier: Task) -> str:
+    outcome = clipped(earlier.answer or earlier.error or "nothing", _EARLIER_ANSWER)
+    return "\n\n".join(
+        [
+            quoted(f"This continues task {earlier.id}, which was", earlier.text),
+            quoted(f"It ended as {earlier.state}, with", outcome),
+        ]
+    )
+
+
+def set_aside(paths: Sequence[str], ref: str, advice: str) -> str:
+    return (
+        f"Cockpit's gate has taken your changes to {listing(paths)} out of your worktree, and "
+        f"recorded a violation. They are saved as {ref}, and cannot be merged.\n{advice}\n"
+        "Go on with your task within these rules, and correct what you last said if need be."
+    )
+
+
+def results(ended: Sequence[Task], still_open: Sequence[Task]) -> str:
+    room = min(_RESULT, _ALL_RESULTS // len(ended))
+    parts = [_result(task, room) for task in ended]
+    waiting = listing([task.id for task in still_open])
+    closing = f"Still open: {waiting}. Their results will follow." if waiting else "None is open."
+    return "\n\n".join(
+        ["Results of tasks that you sent. For more: cockpit show ID", *parts, closing]
+    )
+
+
+def _result(task: Task, room: int) -> str:
+    facts = ", ".join(filter(None, [task.state, task.verdict, task.note]))
+    lines = [f"Task {task.id} on {task.pane or task.target} ({headline(task.text, 60)}): {facts}"]
+    if task.branch and not task.landed:
+        lines.append(f"Its work is on a branch: cockpit diff {task.id}, cockpit merge {task.id}")
+    if said := task.error or task.answer:
+        lines.append(quoted("Error" if task.error else "Its answer", clipped(said, room)))
+    return "\n".join(lines)
+
+
+def as_comment(text: str) -> str:
+    """For a program that might run what it is given."""
+    return "\n".join(f"# {line}" for line in text.split("\n"))

@@ -1,0 +1,1 @@
+"""The rules of delegation: who may ask for what, and which files a pane may change."""

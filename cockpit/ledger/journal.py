@@ -1,0 +1,54 @@
+"""Transactions, and the events that each one announces once it is committed."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from cockpit.core.paths import Paths
+from cockpit.ledger.reader import Event, LedgerReader
+from cockpit.ledger.texts import Texts
+
+
+class Journal(LedgerReader):
+    def __init__(self, paths: Paths) -> None:
+        super().__init__(paths)
+        self.texts = Texts(paths)
+        self.subscribers: list[Callable[[Event], None]] = []
+        self._unannounced: list[Event] = []
+        latest = self.latest_shift()
+        self.shift_id = latest.id if latest and latest.ended is None else None
+
+    def redact(self, text: str) -> str:
+        return self.texts.redact(text)
+
+    @contextmanager
+    def transaction(self, *, durable: bool = True) -> Iterator[None]:
+        """All or nothing. What is not `durable` survives a crash, but not a power cut."""
+        if self._database.in_transaction:
+            yield
+            return
+        self._sql(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+        self._sql("BEGIN IMMEDIATE")
+        try:
+            yield
+            self._sql("COMMIT")
+        finally:
+            events, self._unannounced = self._unannounced, []
+            self._database.rollback()
+        for event in events:
+            for subscriber in list(self.subscribers):
+                subscriber(event)
+
+    def record(
+        self, kind: str, pane: str | None = None, task: str | None = None, detail: str | None = None
+    ) -> None:
+        """Between shifts, an event goes to the last one."""
+        event = Event(time.time(), kind, pane, task, detail and self.redact(detail))
+        with self.transaction(durable=False):
+            self._sql(
+                "INSERT INTO events (shift, at, kind, pane, task, detail) "
+                "VALUES (?, ?, ?, ?, ?, ?)",
+                self.shift_id or self.shift().id,
+                *vars(event).values(),
+            )
+            self._unannounced.append(event)

@@ -1,0 +1,46 @@
+"""Rows hold redacted text. Where that differs, the exact text is a private file."""
+
+import shutil
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from cockpit.core.paths import Paths, write_private
+from cockpit.core.secrets import REDACTED, Redactor
+from cockpit.ledger import database
+
+
+class Texts:
+    def __init__(self, paths: Paths) -> None:
+        self.redact = Redactor()
+        self._ledger, self._folder = paths.ledger, paths.state / "texts"
+
+    def put_aside(self, name: str, text: str) -> str:
+        """Return the text redacted, and keep it whole if that changed it."""
+        redacted = self.redact(text)
+        if redacted != text:
+            self._keep(name, text.encode())
+        return redacted
+
+    def exact(self, name: str, stored: str | None) -> str | None:
+        if stored and REDACTED in stored:
+            with suppress(FileNotFoundError):
+                return (self._folder / name).read_bytes().decode()
+        return stored
+
+    def keep_images(self, task_id: str, images: Sequence[str]) -> None:
+        for number, image in enumerate(map(Path, images), start=1):
+            self._keep(f"{task_id}.images/{number:02}{image.suffix.lower()}", image.read_bytes())
+
+    def images(self, task_id: str) -> list[str]:
+        folder = self._folder / f"{task_id}.images"
+        return sorted(map(str, folder.glob("[0-9]*"))) if folder.exists() else []
+
+    def delete(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _keep(self, name: str, content: bytes) -> None:
+        try:
+            write_private(self._folder / name, content, durable=True)
+        except OSError as error:
+            raise database.explain(error, self._ledger) from error

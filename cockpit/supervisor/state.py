@@ -1,0 +1,31 @@
+"""What one supervisor holds: the ledger, and the shift if one is open."""
+
+import asyncio
+
+from cockpit.core.errors import NotRunning
+from cockpit.core.paths import Paths
+from cockpit.ledger import Ledger
+from cockpit.supervisor.settings import Settings
+from cockpit.supervisor.shift import OpenShift
+from cockpit.work.merging import Merger
+
+
+class Supervisor:
+    def __init__(self, paths: Paths) -> None:
+        self.paths = paths
+        self.ledger = Ledger(paths)
+        self.shift: OpenShift | None = None
+        self.leaving = False
+        self.changing, self.closing = asyncio.Lock(), asyncio.Lock()
+        self.between_shifts: Merger | None = None
+        if paths.shift.exists() and self.ledger.shift_id:
+            self.shift = OpenShift(paths, self.ledger, Settings.load(paths))
+
+    async def open_shift(self) -> OpenShift:
+        if not (shift := self.shift):
+            raise self.not_running()
+        await shift.looked()
+        return shift
+
+    def not_running(self) -> NotRunning:
+        return NotRunning(f"No cockpit is running in {self.paths.root}. Start one: cockpit up")

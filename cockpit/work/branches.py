@@ -1,0 +1,229 @@
+"""The work that waits on branches: finds it by a task's id or a pane's name, and clears it away."""
+
+import asyncio
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from cockpit.core.errors import BadInput, CockpitError, Refused
+from cockpit.core.plan import PanePlan
+from cockpit.core.records import Branch, Json, Task, new_id
+from cockpit.core.text import listing
+from cockpit.gate.keeper import Keeper
+from cockpit.gate.rights import Caller
+from cockpit.ledger import Ledger
+from cockpit.work.threads import git
+from cockpit.work.workshop import REFS, Workshop
+from cockpit.work.workspace import Workspace, branch_of
+from cockpit.worktrees import GitError
+
+_WATCH_SECONDS = 1
+
+log = logging.getLogger(__name__)
+
+
+class Branches:
+    def __init__(self, ledger: Ledger, workshop: Workshop) -> None:
+        panes = workshop.plan.panes
+        self.keepers = {
+            pane.name: Keeper(pane, workshop.paths, ledger, workshop.caches)
+            for pane in panes
+            if pane.writes is not None
+        }
+        self.workspaces = {
+            pane.name: Workspace(pane, ledger, workshop, self.keepers.get(pane.name))
+            for pane in panes
+            if pane.worktree
+        }
+        self.landing = asyncio.Lock()
+        """Merges and discards are one at a time."""
+        self._ledger, self._workshop, self._repository = ledger, workshop, workshop.repository
+
+    def pane_of(self, work: Branch) -> PanePlan:
+        """One that has left the layout is stood in for."""
+        plan, root = self._workshop.plan, str(self._workshop.paths.root)
+        stand_in = PanePlan(work.pane, "", root, "gone", recipe=plan.recipe)
+        return next((pane for pane in plan.panes if pane.name == work.pane), stand_in)
+
+    async def diff(self, name: str) -> str:
+        task, work = await self._find(name, Caller())
+        if work:
+            tip = await git(self._repository.tip, work.onto or "")
+            start = tip or (await git(self._repository.head)).commit
+            return await git(self._repository.diff, start, work.head)
+        if task and task.base and task.commit:
+            return await git(self._repository.diff, task.base, task.commit)
+        return ""
+
+    async def path(self, name: str) -> Path:
+        if space := self.workspaces.get(name):
+            return self._workshop.project_in(space.tree)
+        if not (work := (await self._find(name, Caller()))[1]):
+            raise self._nothing_in(name)
+        async with self._workshop.scratch(_trial(work), work.head) as tree:
+            await self._workshop.set_up(self.pane_of(work), tree)
+        return self._workshop.project_in(tree)
+
+    async def discard(self, name: str) -> Json:
+        async with self.landing:
+            _, work = await self._find(name, Caller())
+            if not work:
+                raise self._nothing_in(name)
+            self._refuse_if_in_use(work)
+            ref = f"{REFS}/discarded/{work.name.removeprefix(branch_of(''))}-{new_id()[:4]}"
+            await git(self._repository.delete_branch, work.name, ref)
+            await self.land(work, "discarded", Caller())
+        return {"discarded": work.name, "saved_as": ref}
+
+    async def to_land(self, name: str, caller: Caller) -> Branch | None:
+        """None if it has been merged already."""
+        if name.startswith(f"{REFS}/violations/"):
+            raise Refused(f"Refused: the gate set {name} aside, so cockpit does not merge it.")
+        task, work = await self._find(name, caller)
+        if work and work.name != branch_of(work.pane):
+            self._refuse_if_in_use(work)
+        if not work and not (task and task.landed == "merged"):
+            raise self._nothing_in(name)
+        return work
+
+    async def land(self, work: Branch, how: str, caller: Caller) -> None:
+        space = self._holder(work.name)
+        if space and space.in_use and self._ledger.branches().get(work.name) != work:
+            return  # its pane has added to it meanwhile
+        self._ledger.land(work, how)
+        if space:
+            await space.follow(mid_turn=space.plan.name == caller.name)
+        if not (space and space.in_use) and await git(self._repository.tip, work.name) == work.head:
+            await git(self._repository.delete_branch, work.name)
+        if (trial := self._workshop.worktree(_trial(work))).path.exists():
+            await self._workshop.sweep(trial)
+            await git(trial.remove)
+
+    async def follow(self, caller: Caller) -> None:
+        """A caller's pane waits for the answer, so its files may change under it."""
+        for name, space in self.workspaces.items():
+            if space.plan.role.delegates:
+                await space.follow(mid_turn=name == caller.name)
+
+    async def watch(self) -> None:
+        """Keep idle worktrees up with the user's branch. Nothing portable tells of a commit."""
+        seen = self._repository.stamp()
+        while self.workspaces:
+            await asyncio.sleep(_WATCH_SECONDS)
+            if seen != (seen := self._repository.stamp()):
+                with _logged():
+                    await self.reconcile()
+                for space in self._existing():
+                    await self.follow_if_possible(space)
+
+    async def follow_if_possible(self, space: Workspace) -> None:
+        """Whatever is in the way is met again, and reported, when its next task starts."""
+        with _logged():
+            await space.follow()
+
+    async def reconcile(self) -> None:
+        """Note the branches that the user has merged or deleted with git."""
+        async with self.landing:
+            for work in self._ledger.branches().values():
+                if self._users_of(work):
+                    continue
+                tip = await git(self._repository.tip, work.name)
+                work = replace(work, head=tip or work.head)
+                if await git(self._repository.contains, work.onto or "", work.head):
+                    await self.land(work, "merged", Caller())
+                elif not tip:
+                    await self.land(work, "discarded", Caller())
+
+    async def wind_up(self) -> None:
+        """Save all that is in the worktrees, once their agents and tasks have ended."""
+        for space in self._existing():
+            try:
+                for turn in self._ledger.turns_in_hand(space.plan.name):
+                    if turn.started:
+                        if turn.saved:
+                            await self._workshop.sweep(space.tree)
+                        else:
+                            await space.save(self._ledger.task(turn.task))
+                        self._ledger.settle(turn)
+                await space.save(None)
+                await space.follow()
+            except CockpitError as error:  # the files stay where they are
+                self._ledger.record("branch.unsaved", space.plan.name, None, str(error))
+        if self.workspaces:
+            await self.reconcile()
+
+    def _existing(self) -> list[Workspace]:
+        return [space for space in self.workspaces.values() if space.tree.path.exists()]
+
+    def _holder(self, branch: str) -> Workspace | None:
+        return next((space for space in self._existing() if space.branch == branch), None)
+
+    def _users_of(self, work: Branch) -> list[str]:
+        return [task.id for task in self._ledger.open_tasks() if task.branch == work.name]
+
+    def _refuse_if_in_use(self, work: Branch) -> None:
+        if users := self._users_of(work):
+            raise BadInput(
+                f"Task {users[0]} is at work on {work.name}. First: cockpit wait {users[0]}"
+            )
+
+    async def _find(self, name: str, caller: Caller) -> tuple[Task | None, Branch | None]:
+        task, branch = None, name if name.startswith(branch_of("")) else branch_of(name)
+        if name not in self.workspaces and branch not in self._ledger.branches():
+            if any(pane.name == name for pane in self._workshop.plan.panes):
+                raise BadInput(f"{name} has no worktree: its changes are in your own checkout.")
+            task = self._ledger.task(name)
+            branch = "" if task.landed else task.branch or ""
+        elif name not in self.workspaces:
+            task = self._ledger.find_task(name)
+        space = self.workspaces.get(name) or self._holder(branch)
+        if space and space.tree.path.exists():
+            await self._save_up_to_now(space, caller)
+        work = self._ledger.branches().get(branch)
+        if work and not (space and space.in_use):  # mid-turn, the tip has not been past the gate
+            tip = await git(self._repository.tip, work.name)
+            work = replace(work, head=tip or work.head)
+        return task, work
+
+    async def _save_up_to_now(self, space: Workspace, caller: Caller) -> None:
+        name = space.plan.name
+        if not (turns := self._ledger.turns_in_hand(name)):
+            await space.save(None)
+        elif name == caller.name:
+            task = self._ledger.task(turns[-1].task)
+            if violation := await space.save(task, turn_is_over=False):
+                raise Refused(
+                    f"Refused: your changes to {listing(violation.paths)} were taken out of your "
+                    f"worktree, and nothing was merged.\n{self.keepers[name].advice(task.id)}"
+                )
+
+    def _nothing_in(self, name: str) -> CockpitError:
+        if name in self.workspaces:
+            tasks = [t for t in self._ledger.tasks(self._ledger.shift().id) if t.pane == name][-1:]
+            what = f"{name} has no work outside its tasks. Name a task: cockpit tasks"
+        else:
+            tasks = [task := self._ledger.task(name)]
+            what = f"Task {task.id} " + (
+                f"has been {task.landed}."
+                if task.landed
+                else f"is still {task.state}. First: cockpit wait {task.id}"
+                if not task.state.final
+                else "has no branch: it changed nothing in a worktree."
+            )
+        if any(not t.commit and self._ledger.count_events("gate.violation", t) for t in tasks):
+            return Refused(f"Refused: the gate set aside all that {name} changed.")
+        return BadInput(what)
+
+
+@contextmanager
+def _logged() -> Iterator[None]:
+    try:
+        yield
+    except GitError as error:
+        log.warning("following the user's branch: %s", error)
+
+
+def _trial(work: Branch) -> str:
+    return f".try-{work.name.removeprefix(branch_of(''))}"

@@ -1,0 +1,152 @@
+"""The only way from a pane's branch to the user's, and the other things to do with a branch."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from cockpit.core.errors import BadInput, CockpitError, Refused
+from cockpit.core.plan import PanePlan
+from cockpit.core.records import Branch, Json
+from cockpit.core.states import TaskState
+from cockpit.core.text import headline, listing, quoted
+from cockpit.gate.rights import Caller
+from cockpit.ledger import Ledger
+from cockpit.work.branches import Branches
+from cockpit.work.threads import git
+from cockpit.work.workshop import Workshop
+from cockpit.worktrees import Conflict, Worktree
+
+
+class Merger:
+    def __init__(self, ledger: Ledger, workshop: Workshop, branches: Branches) -> None:
+        self._ledger, self._workshop, self.branches = ledger, workshop, branches
+        self._repository = workshop.repository
+
+    async def merge(
+        self, names: list[str], caller: Caller, tell: Callable[[str], None], *, check: bool
+    ) -> Json:
+        """All of them or none."""
+        if self._workshop.plan.merge == "human":
+            caller.must_be_human("merging, in this layout,")
+        if not check:
+            caller.must_be_human("merging without the check")
+        if self.branches.landing.locked():
+            tell("Waiting for another merge.")
+        async with self.branches.landing:
+            found = [await self.branches.to_land(name, caller) for name in names]
+            if not (works := list({work.name: work for work in found if work}.values())):
+                return {"merged": [], "into": None, "commit": None, "checks": []}
+            onto = await self._destination(works)
+            for work in works:
+                await self._check_rights(work, onto, caller)
+            checks = self._checks(works) if check else {}
+            try:
+                commit = await self._merge(works, onto, checks, tell)
+            except CockpitError as error:
+                self._ledger.record(
+                    "branch.refused", works[0].pane, None, headline(str(error), 300)
+                )
+                raise
+            for work in works:
+                await self.branches.land(work, "merged", caller)
+        await self.branches.follow(caller)
+        merged = [work.name for work in works]
+        return {"merged": merged, "into": onto, "commit": commit, "checks": list(checks)}
+
+    async def _destination(self, works: list[Branch]) -> str:
+        current = (await git(self._repository.head)).branch
+        ontos = {work.onto or current for work in works}
+        if len(ontos) > 1:
+            raise BadInput("These started from different branches. Merge them one at a time.")
+        if not (onto := ontos.pop()):
+            raise CockpitError(
+                "HEAD is detached, so there is no branch to merge into. Switch to one."
+            )
+        return onto
+
+    async def _check_rights(self, work: Branch, onto: str, caller: Caller) -> None:
+        if not caller.pane:
+            return
+        *_, last = None, *self._ledger.tasks_on(work.name)
+        if last and work.pane != caller.name and last.state is not TaskState.DONE:
+            caller.must_be_human(f"merging task {last.id}, which is {last.state},")
+        root, top = self._workshop.paths.root, self._repository.top
+        ruling = [
+            *map(Path, self._workshop.plan.rule_files),
+            root / "cockpit.yaml",
+            root / "protocols",
+        ]
+        for name in await git(self._repository.files, onto, work.head):
+            if any(Path(top, name).is_relative_to(path) for path in ruling):
+                raise Refused(
+                    f"Refused: {work.name} changes {name}, which holds the team's rules. "
+                    "Only the human merges that. Ask them for it in your answer."
+                )
+
+    def _checks(self, works: list[Branch]) -> dict[str, PanePlan]:
+        """Each command that the result must pass, and the pane in whose manner it runs."""
+        checks: dict[str, PanePlan] = {}
+        for work in works:
+            pane = self.branches.pane_of(work)
+            given = [self._ledger.exact(task).check for task in self._ledger.tasks_on(work.name)]
+            for command in (self._workshop.plan.recipe.check, pane.recipe.check, *given):
+                if command:
+                    checks.setdefault(command, pane)
+        return checks
+
+    async def _merge(
+        self,
+        works: list[Branch],
+        onto: str,
+        checks: dict[str, PanePlan],
+        tell: Callable[[str], None],
+    ) -> str:
+        while True:
+            await git(self._repository.check_ready, onto)
+            if not (old := await git(self._repository.tip, onto)):
+                raise CockpitError(
+                    f"The branch {onto}, which this work started from, is gone. "
+                    f"Bring it back, or merge by hand: git merge {works[0].name}"
+                )
+            async with self._workshop.scratch(".merge", old) as tree:
+                for work in works:
+                    await self._join(tree, work, onto)
+                new = (await git(tree.head)).commit
+                for command, pane in checks.items():
+                    tell(f"Checking the result: {command}")
+                    await self._check(tree, command, pane, old, onto)
+            if await git(self._repository.advance, onto, old, new):
+                return new
+            tell(f"{onto} has moved meanwhile, so the merge is done again.")
+
+    async def _join(self, tree: Worktree, work: Branch, onto: str) -> None:
+        tasks = self._ledger.tasks_on(work.name)
+        subject = f": {headline(tasks[0].text, 50)}" if tasks else ""
+        try:
+            await git(tree.merge, work.head, f"Merge {work.name}{subject}")
+        except Conflict as conflict:
+            redo = (
+                f"Have it done again from today's {onto}: cockpit retry {tasks[0].id}\n"
+                if tasks
+                else ""
+            )
+            raise CockpitError(
+                f"{work.name} has a conflict with {onto} in {listing(conflict.files)}. "
+                f"Nothing was merged, and the branch is kept.\n{redo}"
+                f"To resolve it by hand: git merge {work.name}"
+            ) from None
+
+    async def _check(
+        self, tree: Worktree, command: str, pane: PanePlan, old: str, onto: str
+    ) -> None:
+        if (outcome := await self._workshop.check(command, pane, tree)).passed:
+            return
+        advice = "Send a follow-up that fixes it: cockpit send PANE --continue ID TEXT"
+        if await self._workshop.fails_at(old, command, pane):
+            advice = (
+                f"It fails on {onto} as it is, too. Merge all that it needs in one go "
+                "(cockpit merge ID ID), or merge with --no-check."
+            )
+        raise CockpitError(
+            quoted(f"Nothing was merged: `{command}` {outcome.summary}", outcome.output)
+            + f"\n{advice}"
+        )

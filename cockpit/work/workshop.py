@@ -1,0 +1,132 @@
+"""Runs `setup` and `check`, in a pane's checkout or in a scratch one."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from cockpit import processes
+from cockpit.agents import agent_class
+from cockpit.core.errors import CockpitError
+from cockpit.core.paths import Paths
+from cockpit.core.plan import PanePlan, Plan
+from cockpit.core.records import new_id
+from cockpit.core.text import quoted
+from cockpit.work.threads import git
+from cockpit.worktrees import Repository, Worktree, top_of
+from cockpit.worktrees.shell import Outcome, run_line
+
+REFS = "refs/cockpit"
+
+_SETUP_SECONDS = 1800
+_JOB = "COCKPIT_JOB"
+
+
+class SetupFailed(CockpitError):
+    def __init__(self, command: str, outcome: Outcome) -> None:
+        self.outcome = Outcome(
+            False, f"could not run: `{command}` {outcome.summary}", outcome.output
+        )
+        super().__init__(quoted(f"setup `{command}` {outcome.summary}", outcome.output))
+
+
+class Workshop:
+    def __init__(
+        self, paths: Paths, plan: Plan, env_of: Callable[[PanePlan | None], dict[str, str]]
+    ) -> None:
+        """`env_of` gives a pane's environment, or for None what all panes share."""
+        self.paths, self.plan = paths, plan
+        self._env_of = env_of
+        self.repository = Repository(paths.root, env_of(None))
+        self.has_repository = top_of(paths.root) is not None
+        agents = {pane.agent for pane in plan.panes if pane.agent}
+        self.caches = sorted({pattern for name in agents for pattern in agent_class(name).caches})
+        self._running = asyncio.Semaphore(plan.checks_at_once)
+        self._scratch: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._baselines: dict[tuple[str, ...], bool] = {}
+        self._orphans: asyncio.Future[None] | None = None
+
+    def worktree(self, name: str) -> Worktree:
+        return Worktree(self.repository, self.paths.worktrees / name, self.caches)
+
+    def project_in(self, tree: Worktree | None) -> Path:
+        """None is the user's own checkout."""
+        root = self.paths.root
+        return tree.path / root.relative_to(self.repository.top) if tree else root
+
+    def environment(self, pane: PanePlan, tree: Worktree | None) -> dict[str, str]:
+        env = self._env_of(pane)
+        return tree.environment(env, self.project_in(tree)) if tree else env
+
+    async def unseen(self) -> list[str]:
+        """The user's uncommitted files, of which no worktree knows."""
+        changed = await git(self.repository.changed_files, self.caches)
+        return [n for n in changed if str(self.repository.top / n) not in self.plan.rule_files]
+
+    async def set_up(
+        self, pane: PanePlan, tree: Worktree, say: Callable[[str], None] = lambda doing: None
+    ) -> None:
+        """Does nothing unless the command, or one of its files, is new to that worktree."""
+        command = pane.recipe.setup
+        files = [self.project_in(tree) / name for name in pane.recipe.setup_files]
+        if command is not None and await git(tree.needs_setup, command, files):
+            say(f"runs setup: {command}")
+            outcome = await self._run(command, pane, tree, _SETUP_SECONDS)
+            if not outcome.passed:
+                await self.sweep(tree)
+                raise SetupFailed(command, outcome)
+            await git(tree.adopt_leftovers, command, files)
+
+    async def check(self, command: str, pane: PanePlan, tree: Worktree | None) -> Outcome:
+        """A worktree must be clean, and is so again afterwards."""
+        try:
+            if tree:
+                await self.set_up(pane, tree)
+        except SetupFailed as failed:
+            return failed.outcome
+        async with self._running:
+            outcome = await self._run(command, pane, tree, pane.recipe.check_timeout)
+        if tree:
+            await self.sweep(tree)
+        return outcome
+
+    async def fails_at(self, commit: str, command: str, pane: PanePlan) -> bool:
+        key = commit, command, pane.recipe.setup or "", repr(pane.env)
+        async with self._scratch[repr(key)]:  # several tasks may ask the same at once
+            if key not in self._baselines:
+                async with self.scratch(".baseline", commit) as tree:
+                    self._baselines[key] = not (await self.check(command, pane, tree)).passed
+        return self._baselines[key]
+
+    @asynccontextmanager
+    async def scratch(self, name: str, commit: str) -> AsyncIterator[Worktree]:
+        tree = self.worktree(name)
+        async with self._scratch[name]:
+            await self._end_orphans()
+            await git(tree.ensure)
+            await self.sweep(tree)
+            await git(tree.switch, commit)
+            yield tree
+
+    async def sweep(self, tree: Worktree) -> None:
+        await git(tree.sweep, f"{REFS}/leftovers/{new_id()}")
+
+    async def _run(
+        self, command: str, pane: PanePlan, tree: Worktree | None, seconds: float
+    ) -> Outcome:
+        await self._end_orphans()
+        env = await asyncio.to_thread(self.environment, pane, tree)
+        folder = self.project_in(tree)
+        env |= {"PWD": str(folder), _JOB: self.paths.runtime.name}
+        return await run_line(command, folder, env, seconds)
+
+    async def _end_orphans(self) -> None:
+        """A supervisor that was killed may have left a check running."""
+
+        def end() -> None:
+            ours = self.paths.runtime.name
+            processes.end(processes.find(lambda process: process.environ().get(_JOB) == ours))
+
+        self._orphans = self._orphans or asyncio.ensure_future(asyncio.to_thread(end))
+        await asyncio.shield(self._orphans)

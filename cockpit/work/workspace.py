@@ -1,0 +1,224 @@
+"""One pane's worktree: which branch it is on, and how what was done there becomes a commit.
+
+Its work outside any sent task goes to the pane's own branch, as does all of an orchestrator's.
+Between turns HEAD is detached, so that the user is free to check any of these branches out.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from functools import wraps
+from pathlib import Path
+from typing import Concatenate, ParamSpec, TypeVar
+
+from cockpit.core.plan import PanePlan
+from cockpit.core.records import Branch, Task, new_id
+from cockpit.core.text import headline, listing
+from cockpit.gate.keeper import Keeper
+from cockpit.ledger import Ledger
+from cockpit.work.threads import git, to_the_end
+from cockpit.work.workshop import REFS, Workshop
+from cockpit.worktrees import GitError
+
+Result = TypeVar("Result")
+Arguments = ParamSpec("Arguments")
+
+
+@dataclass(frozen=True)
+class Violation:
+    paths: list[str]
+    ref: str
+
+
+def branch_of(name: str) -> str:
+    """Of a task or a pane."""
+    return f"cockpit/{name}"
+
+
+def _alone(
+    method: Callable[Concatenate["Workspace", Arguments], Awaitable[Result]],
+) -> Callable[Concatenate["Workspace", Arguments], Awaitable[Result]]:
+    """One at a time, and whole: the ledger must follow each step of git's."""
+
+    @wraps(method)
+    async def run(
+        self: "Workspace", /, *given: Arguments.args, **named: Arguments.kwargs
+    ) -> Result:
+        async with self.lock:
+            return await to_the_end(method(self, *given, **named))
+
+    return run
+
+
+class Workspace:
+    def __init__(
+        self, plan: PanePlan, ledger: Ledger, workshop: Workshop, keeper: Keeper | None
+    ) -> None:
+        self.plan = plan
+        self.tree = workshop.worktree(plan.name)
+        self.home = branch_of(plan.name)
+        self.lock = asyncio.Lock()
+        self._ledger, self._repository, self._keeper = ledger, workshop.repository, keeper
+
+    @property
+    def branch(self) -> str:
+        position = self._ledger.position(self.plan.name)
+        return position.name if position else self.home
+
+    @property
+    def in_use(self) -> bool:
+        return bool(self._ledger.turns_in_hand(self.plan.name))
+
+    @_alone
+    async def open(self) -> None:
+        if not self.tree.path.exists():
+            self._ledger.set_position(self.plan.name, None)
+        await git(self.tree.ensure)
+        await self._save_strays()
+        await self._follow()
+        Path(self.plan.cwd).mkdir(parents=True, exist_ok=True)  # it may hold no tracked file
+
+    def branch_for(self, task: Task) -> str:
+        if self.plan.role.delegates and not task.branch:
+            return self.home
+        earlier = self._ledger.task(task.continues).branch if task.continues else None
+        unmerged = earlier if earlier in self._ledger.branches() else None
+        return task.branch or unmerged or branch_of(task.id)
+
+    @_alone
+    async def enter(self, task: Task) -> None:
+        """Go to the task's branch, for a turn that cockpit is about to deliver."""
+        branch = self.branch_for(task)
+        await self._save_strays()
+        if branch == self.home:
+            await self._go_home()
+        at = await self._start_of(branch)
+        await self._move(at, attached=True)
+        self._ledger.amend(task.id, branch=branch, base=task.base if task.commit else at.head)
+
+    def adopt(self, task: Task) -> None:
+        """A prompt that the human typed goes on from whatever is in the worktree."""
+        at = self._ledger.position(self.plan.name)
+        branch = self.branch
+        if branch != self.home and branch not in self._ledger.branches():
+            branch = branch_of(task.id)
+        self._ledger.amend(task.id, branch=branch, base=at.head if at else None)
+
+    @_alone
+    async def save(self, task: Task | None, *, turn_is_over: bool = True) -> Violation | None:
+        """Commit what the pane may change, and set the rest aside."""
+        violation = await (self._save(task) if task else self._save_strays())
+        if turn_is_over:
+            await git(self.tree.release)
+        return violation
+
+    @_alone
+    async def follow(self, *, mid_turn: bool = False) -> None:
+        """Catch up with the user's branch, if that disturbs no work."""
+        if mid_turn or not self.in_use:
+            await self._follow()
+
+    @_alone
+    async def leave(self, branch: str) -> None:
+        """Another pane takes that branch over."""
+        if self.branch == branch and not self.in_use:
+            await self._save_strays()
+            await self._go_home()
+
+    async def _position(self) -> Branch:
+        if position := self._ledger.position(self.plan.name):
+            return position
+        user, here = await git(self._repository.head), await git(self.tree.head)
+        return Branch(self.home, self.plan.name, user.branch, here.commit)
+
+    async def _start_of(self, branch: str) -> Branch:
+        if work := self._ledger.branches().get(branch):
+            head = await git(self._repository.tip, branch) or work.head
+            return replace(work, pane=self.plan.name, head=head)
+        user = await git(self._repository.head)
+        return Branch(branch, self.plan.name, user.branch, user.commit)
+
+    async def _move(self, to: Branch, *, attached: bool = False) -> None:
+        left = self._ledger.position(self.plan.name)
+        # Were a crash to come between the two, the old position would claim the new files.
+        self._ledger.set_position(self.plan.name, None)
+        try:
+            await git(self.tree.switch, to.head, to.name if attached else None)
+        except GitError:
+            self._ledger.set_position(self.plan.name, left)
+            raise
+        self._ledger.set_position(self.plan.name, to)
+        if left and not (attached and left.name == to.name):
+            await self._drop_if_empty(left)
+
+    async def _drop_if_empty(self, left: Branch) -> None:
+        has_work = left.name in self._ledger.branches()
+        if not has_work and await git(self._repository.tip, left.name) == left.head:
+            await git(self._repository.delete_branch, left.name)
+
+    async def _is_untouched(self, at: Branch) -> bool:
+        return (await git(self.tree.head)).commit == at.head and await git(self.tree.is_clean)
+
+    async def _follow(self) -> None:
+        at = await self._position()
+        lingers = at.name != self.home and at.name in self._ledger.branches()
+        if not lingers and await self._is_untouched(at):
+            await self._go_home()
+
+    async def _go_home(self) -> None:
+        home = await self._start_of(self.home)
+        if self.home not in self._ledger.branches():
+            await self._move(home)
+            return
+        await self._move(home, attached=True)
+        tip = await git(self._repository.tip, home.onto) if home.onto else None
+        if tip is not None and await git(self.tree.follow, tip):
+            self._keep(replace(home, head=(await git(self.tree.head)).commit))
+        await git(self.tree.release)
+
+    async def _save_strays(self) -> Violation | None:
+        at = await self._position()
+        if await self._is_untouched(at):
+            return None
+        if at.name != self.home and (await git(self.tree.head)).commit == at.head:
+            home = await self._start_of(self.home)
+            if await git(self.tree.carry, home.head):  # else they are edits to that task's work
+                self._ledger.set_position(self.plan.name, home)
+        return await self._save(None)
+
+    async def _save(self, task: Task | None) -> Violation | None:
+        name, at = self.plan.name, await self._position()
+        branch = (task and task.branch) or at.name
+        is_on_it = (await git(self.tree.head)).branch == branch
+        if not is_on_it and await git(self._repository.tip, branch) not in (None, at.head):
+            branch = f"{branch}-{new_id()}"  # someone else has moved it meanwhile
+        permitted = self._keeper.rules(task.id if task else None).cover if self._keeper else None
+        ref = f"{REFS}/violations/{task.id if task else name}-{new_id()[:4]}"
+        message = self._ledger.redact(_message(name, task))
+        saved = await git(self.tree.commit, branch, at.head, message, permitted, ref)
+        task_id = task.id if task else None
+        with self._ledger.transaction():
+            if saved.commit != at.head:
+                self._keep(replace(at, name=branch, head=saved.commit))
+                self._ledger.record("branch.committed", name, task_id, saved.commit)
+                if task:
+                    work = {"branch": branch, "commit": saved.commit, "base": task.base or at.head}
+                    self._ledger.amend(task.id, **work, landed=None, check_result=None)
+            if saved.hook_error:
+                self._ledger.record("branch.hook_failed", name, task_id, saved.hook_error)
+            if saved.set_aside:
+                detail = f"{listing(saved.set_aside)} (saved as {ref})"
+                self._ledger.record("gate.violation", name, task_id, detail)
+        return Violation(saved.set_aside, ref) if saved.set_aside else None
+
+    def _keep(self, work: Branch) -> None:
+        with self._ledger.transaction():
+            self._ledger.save_branch(work)
+            self._ledger.set_position(self.plan.name, work)
+
+
+def _message(pane: str, task: Task | None) -> str:
+    if not task:
+        return f"Save the work in {pane}'s worktree"
+    subject = headline(task.text.strip().partition("\n")[0])
+    return f"{subject}\n\nCockpit-Task: {task.id}\nCockpit-Pane: {pane}\n"
