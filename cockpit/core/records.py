@@ -12,6 +12,8 @@ Json = dict[str, Any]
 HUMAN = "human"
 COCKPIT = "cockpit"
 """The sender of a task that only brings an orchestrator its results."""
+OBSERVER = "cockpit:observer"
+"""The sender of a task that asks about a shift: for its narrative, or for a retro."""
 PANE_VARIABLE = "COCKPIT_PANE"
 """Names the pane to whatever runs in it."""
 CALLER_VARIABLE = "COCKPIT_CALLER"

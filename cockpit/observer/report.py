@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from cockpit.core.records import Json, Pane, Task
 from cockpit.core.states import PaneState, TaskState
 from cockpit.ledger import Event, LedgerReader, Usage
+from cockpit.observer.delegation import delegation
 
 
 def shift_report(ledger: LedgerReader, number: int | None = None) -> Json:
@@ -20,6 +21,7 @@ def shift_report(ledger: LedgerReader, number: int | None = None) -> Json:
         "counts": dict(Counter(task.state for task in tasks)),
         "tasks": [task.to_json() for task in tasks],
         "panes": [_pane(pane, tasks, usage, seconds[pane.name]) for pane in ledger.panes(shift.id)],
+        "delegation": delegation(ledger.panes(shift.id), tasks, ledger.waivers(shift.id), events),
         **_spent(usage),
     }
 
