@@ -21,7 +21,7 @@ from cockpit.core.text import clean_task, quoted
 
 if TYPE_CHECKING:
     from cockpit.core.gaps import Gap
-    from cockpit.ledger import LedgerReader
+    from cockpit.ledger import Event, LedgerReader
     from cockpit.models.completion import Completion
     from cockpit.models.ollama import Ollama
 
@@ -217,6 +217,23 @@ class Client:
     def tasks(self, shift: int | None = None) -> list[Task]:
         with self.ledger() as ledger:
             return ledger.tasks(ledger.shift(shift).id)
+
+    def events(self, shift: int | None = None, follow: bool = False) -> Iterator["Event"]:
+        """What has happened and, with `follow`, what happens from now until the shift ends."""
+        with self.ledger() as ledger:
+            shift, last = ledger.shift(shift).id, 0
+            while True:
+                over = ledger.shift(shift).ended is not None
+                for event in ledger.events(shift, last):
+                    last = event.number
+                    yield event
+                if over or not follow:
+                    return
+                try:
+                    self._call("news", shift=shift, after=last)
+                except NotRunning:
+                    if ledger.shift(shift).ended is None:
+                        raise
 
     def report(self, shift: int | None = None) -> Json:
         from cockpit.observer.report import shift_report

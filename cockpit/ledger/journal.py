@@ -43,12 +43,12 @@ class Journal(LedgerReader):
         self, kind: str, pane: str | None = None, task: str | None = None, detail: str | None = None
     ) -> None:
         """Between shifts, an event goes to the last one."""
-        event = Event(time.time(), kind, pane, task, detail and self.redact(detail))
+        fields = time.time(), kind, pane, task, detail and self.redact(detail)
         with self.transaction(durable=False):
-            self._sql(
+            (number,) = self._sql(
                 "INSERT INTO events (shift, at, kind, pane, task, detail) "
-                "VALUES (?, ?, ?, ?, ?, ?)",
+                "VALUES (?, ?, ?, ?, ?, ?) RETURNING number",
                 self.shift_id or self.shift().id,
-                *vars(event).values(),
-            )
-            self._unannounced.append(event)
+                *fields,
+            )[0]
+            self._unannounced.append(Event(*fields, number))

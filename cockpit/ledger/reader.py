@@ -45,6 +45,8 @@ class Event:
     pane: str | None = None
     task: str | None = None
     detail: str | None = None
+    number: int = 0
+    """Grows with each event of the ledger."""
 
 
 @dataclass(frozen=True)
@@ -147,9 +149,16 @@ class LedgerReader:
         )
         return [Pane(**{**dict(row), "state": PaneState(row["state"])}) for row in rows]
 
-    def events(self, shift: int) -> list[Event]:
-        query = "SELECT at, kind, pane, task, detail FROM events WHERE shift = ? ORDER BY number"
-        return [Event(*row) for row in self._sql(query, shift)]
+    def events(self, shift: int, after: int = 0) -> list[Event]:
+        rows = self._sql(
+            "SELECT at, kind, pane, task, detail, number FROM events "
+            "WHERE shift = ? AND number > ? ORDER BY number",
+            *(shift, after),
+        )
+        return [Event(*row) for row in rows]
+
+    def last_event(self, shift: int) -> int:
+        return int(self._sql("SELECT max(number) FROM events WHERE shift = ?", shift)[0][0] or 0)
 
     def usage(self, shift: int) -> list[Usage]:
         columns = "at, pane, model, tokens_in, tokens_out, cost_usd, source"

@@ -16,6 +16,7 @@ from cockpit.supervisor.operations import OPERATIONS, Request
 from cockpit.supervisor.state import Supervisor
 
 _FIRST_REQUEST_SECONDS = 30
+_WAITS = ("wait", "news")
 
 log = logging.getLogger(__name__)
 
@@ -45,9 +46,10 @@ class Server:
             while (line := await reader.readline()).endswith(b"\n"):
                 request = wire.decode(line)
                 work = asyncio.create_task(self._answer(request, pid, writer))
-                self._working.add(work)
+                if request["op"] != "news":  # a follower is no reason to stay
+                    self._working.add(work)
                 work.add_done_callback(self._leave_if_unneeded)
-        if work and request["op"] == "wait":  # whatever changes something is carried through
+        if work and request["op"] in _WAITS:  # whatever changes something is carried through
             work.cancel()
         writer.close()
 
