@@ -13,7 +13,7 @@ from cockpit.core.records import Waiver
 from cockpit.core.text import listing
 from cockpit.gate.rules import Rules
 from cockpit.ledger import Ledger
-from cockpit.worktrees import top_of
+from cockpit.worktrees import CACHES, top_of
 
 _ANY_FILE = "any/such/file.at-all"
 
@@ -124,7 +124,7 @@ class Keeper:
             "checkout": str(self._top),
             "worktrees": str(self._paths.worktrees),
             "rules": self.rules(self._task),
-            "free": Rules.parse("", self._free),
+            "free": Rules.parse("", [*CACHES, *self._free]),
             "advice": self.advice(self._task),
             "reports": str(self._reports),
             "bell": str(self._paths.pane_bell(self._plan.name)),

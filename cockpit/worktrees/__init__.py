@@ -1,14 +1,22 @@
 """Checkouts and their changes. No other package knows git."""
 
 from cockpit.worktrees.checkout import Head
+from cockpit.worktrees.free import CACHES
 from cockpit.worktrees.git import Conflict, GitError
 from cockpit.worktrees.gitdir import top_of
-from cockpit.worktrees.questions import is_repository, uncommitted_changes, unset_identity
+from cockpit.worktrees.questions import (
+    is_ignored,
+    is_repository,
+    touched_since,
+    uncommitted_changes,
+    unset_identity,
+)
 from cockpit.worktrees.repository import Repository, Snapshot
 from cockpit.worktrees.saving import Saved
 from cockpit.worktrees.worktree import Worktree
 
 __all__ = [
+    "CACHES",
     "Conflict",
     "GitError",
     "Head",
@@ -16,8 +24,10 @@ __all__ = [
     "Saved",
     "Snapshot",
     "Worktree",
+    "is_ignored",
     "is_repository",
     "top_of",
+    "touched_since",
     "uncommitted_changes",
     "unset_identity",
 ]

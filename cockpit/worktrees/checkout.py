@@ -1,5 +1,6 @@
 """One working folder of a repository: where its HEAD is, and what differs from that."""
 
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -96,6 +97,15 @@ class Checkout:
                 status.unmerged += [path] * (kind == "u")
                 status.submodules += [path] * submodule.startswith("S")
         return status
+
+    def touched_since(self, moment: float) -> dict[str, float]:
+        """Uncommitted files, each with its time. A deleted one goes by that of its folder."""
+
+        def touched(path: Path) -> float:
+            return next(p for p in (path, *path.parents) if os.path.lexists(p)).lstat().st_ctime
+
+        times = {name: touched(self.top / name) for name in self.status().paths}
+        return {name: at for name, at in times.items() if at >= moment}
 
     def stage(self, status: Status) -> None:
         self.unstage(status.free_but_staged)

@@ -1,9 +1,10 @@
 """Questions about a folder that may be in no repository. None of them changes it or its index."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from cockpit.worktrees.checkout import Checkout
 from cockpit.worktrees.git import Git, GitError, as_text
 from cockpit.worktrees.gitdir import top_of
 
@@ -42,3 +43,15 @@ def _ask(folder: Path, *arguments: str, env: Mapping[str, str] = os.environ) -> 
         return git.attempt("-C", str(folder.absolute()), *arguments).output
     except GitError:
         return ""
+
+
+def is_ignored(path: Path, env: Mapping[str, str]) -> bool:
+    """Asked in its own folder, as that may be a submodule's. It need not exist."""
+    folder = next(up for up in path.parents if up.is_dir())
+    return bool(_ask(folder, "check-ignore", f"./{path.relative_to(folder)}", env=env))
+
+
+def touched_since(
+    top: Path, moment: float, is_free: Callable[[str], bool], env: Mapping[str, str]
+) -> dict[str, float]:
+    return Checkout(Git.at(top, env), is_free).touched_since(moment)

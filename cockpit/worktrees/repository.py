@@ -56,12 +56,8 @@ class Repository:
         return Checkout(self.checkout.git, partial(free_files.matches, free)).status().paths
 
     def changed_since(self, moment: float, free: Sequence[str] = ()) -> list[str]:
-        """Of its uncommitted files. A deleted one goes by the time of its folder."""
-
-        def touched(path: Path) -> float:
-            return next(p for p in (path, *path.parents) if os.path.lexists(p)).lstat().st_ctime
-
-        return [name for name in self.changed_files(free) if touched(self.top / name) >= moment]
+        checkout = Checkout(self.checkout.git, partial(free_files.matches, free))
+        return list(checkout.touched_since(moment))
 
     def snapshot(self, free: Sequence[str]) -> Snapshot:
         with tempfile.TemporaryDirectory(prefix="cockpit-index-") as folder:
