@@ -3,7 +3,7 @@
 from cockpit.agents import agent_class
 from cockpit.core.plan import PanePlan, Plan
 from cockpit.core.text import listing
-from cockpit.dispatch import claim
+from cockpit.dispatch import claim, prompts
 from cockpit.models.catalog import Catalog
 
 _COMMANDS = """\
@@ -32,7 +32,7 @@ def briefing(pane: PanePlan, plan: Plan) -> str:
         parts.append(_worktree_rules(pane))
     if pane.worktree or pane.recipe.check or pane.escalate_to:
         parts.append(claim.REQUEST)
-    return "\n\n".join(filter(None, parts))
+    return prompts.said_to(pane, "\n\n".join(filter(None, parts)))
 
 
 def _worktree_rules(pane: PanePlan) -> str:

@@ -6,7 +6,7 @@ from cockpit.agents import agent_class
 from cockpit.core.plan import PanePlan, Plan
 from cockpit.core.records import COCKPIT, Task, Turn, new_id
 from cockpit.core.states import CheckResult, TaskState, TurnKind, Verdict
-from cockpit.core.text import headline, printable, span
+from cockpit.core.text import headline, span
 from cockpit.dispatch import prompts
 from cockpit.dispatch.claim import Claim, read_claim
 from cockpit.ledger import Ledger
@@ -101,7 +101,9 @@ class Judge:
         elif turn.state is not TaskState.DONE:
             self.finish(task, turn.state, error=turn.error)
         elif tells:
-            self._ledger.add_turn(task, TurnKind.GATE, pane.name, _said(pane, found.violation))
+            self._ledger.add_turn(
+                task, TurnKind.GATE, pane.name, prompts.said_to(pane, found.violation or "")
+            )
         elif found.failure and turn.attempt:
             self._repair(task, turn, pane, found.failure)
         elif self._awaits(task):
@@ -204,7 +206,9 @@ class Judge:
         with ledger.transaction():
             if ended := self._due_to(task):
                 still_open = [t for t in ledger.uncollected(pane.name) if not t.state.final]
-                news = _said(pane, prompts.results([*map(ledger.exact, ended)], still_open))
+                news = prompts.said_to(
+                    pane, prompts.results([*map(ledger.exact, ended)], still_open)
+                )
                 turn = replace(turn, text="\n\n".join(filter(None, [turn.text, news])))
                 ledger.reword(turn, turn.text or "")
                 for child in ended:
@@ -220,12 +224,7 @@ class Judge:
 
     def _after_its_text(self, task: Task, pane: PanePlan, more: str) -> str:
         """The task goes along, since an agent may have lost it from its conversation."""
-        return f"{self._ledger.exact(task).text}\n\n{_said(pane, more)}"
-
-
-def _said(pane: PanePlan, text: str | None) -> str:
-    text = printable(text or "")
-    return prompts.as_comment(text) if agent_class(pane.agent or "").obeys_text else text
+        return f"{self._ledger.exact(task).text}\n\n{prompts.said_to(pane, more)}"
 
 
 def _said_by_agent(answer: str | None) -> dict[str, str | None]:

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from cockpit.agents import agent_class
+from cockpit.core.plan import PanePlan
 from cockpit.core.records import Task, Turn
-from cockpit.core.text import clipped, headline, listing, quoted
+from cockpit.core.text import clipped, headline, listing, printable, quoted
 
 _EARLIER_ANSWER = 4000
 _RESULT = 1200
@@ -71,6 +73,9 @@ def _result(task: Task, room: int) -> str:
     return "\n".join(lines)
 
 
-def as_comment(text: str) -> str:
-    """For a program that might run what it is given."""
-    return "\n".join(f"# {line}" for line in text.split("\n"))
+def said_to(pane: PanePlan, text: str) -> str:
+    """A program that might run what it is given gets cockpit's words as comments."""
+    text = printable(text)
+    if agent_class(pane.agent or "").obeys_text:
+        return "\n".join(f"# {line}" for line in text.split("\n"))
+    return text
