@@ -128,4 +128,7 @@ class Connection:
 def _own_environment() -> dict[str, str]:
     """What Python needs to start. The rest comes with `up`, not from whoever happens to call."""
     needed = ("PATH", "HOME", "LANG", "LC_", "PYTHON", "TZ", "LD_LIBRARY_PATH")
-    return {name: value for name, value in os.environ.items() if name.startswith(needed)}
+    env = {name: value for name, value in os.environ.items() if name.startswith(needed)}
+    if CALLER_VARIABLE in os.environ:  # a pane's has its worktree's modules
+        env.pop("PYTHONPATH", None)
+    return env

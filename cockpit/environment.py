@@ -37,9 +37,12 @@ def shared_environment(plan: Plan, env: Mapping[str, str]) -> dict[str, str]:
 
 
 def write_command(paths: Paths) -> Path:
-    """`cockpit` for the panes: this very version, also where it is not on PATH."""
+    """`cockpit` for the panes: this very version, also where it is not on PATH.
+
+    It ignores PYTHONPATH, on which a worktree has the project's modules.
+    """
     home = shlex.quote(str(paths.home))
-    command = shlex.join([sys.executable, "-P", "-m", "cockpit.cli"])
+    command = shlex.join([sys.executable, "-EP", "-m", "cockpit.cli"])
     script = f'#!/bin/sh\nCOCKPIT_HOME={home} exec {command} "$@"\n'
     (path := write_private(paths.runtime / "bin" / "cockpit", script)).chmod(0o700)
     return path
@@ -52,7 +55,7 @@ def pane_environment(
     if pane.agent:  # what the human leaves running in their own shell is theirs
         env |= processes.owner_mark(paths) | {PANE_VARIABLE: pane.name}
     if token:
-        search = os.pathsep.join([env.get("PATH", os.defpath), str(paths.runtime / "bin")])
+        search = os.pathsep.join([str(paths.runtime / "bin"), env.get("PATH", os.defpath)])
         env |= {CALLER_VARIABLE: token, "PATH": search}
     if pane.model:
         direct = ",".join(filter(None, [env.get("NO_PROXY") or env.get("no_proxy"), _LOOPBACK]))

@@ -13,13 +13,14 @@ from cockpit.agents.signals import Condition, Signal
 from cockpit.core.appendlog import AppendLog
 from cockpit.core.bell import ring_command
 from cockpit.core.plan import PanePlan
-from cockpit.core.records import Json, Task
+from cockpit.core.records import Json, Task, new_id
 from cockpit.pane.link import HostLink
-from cockpit.pane.view import Keystrokes, View
+from cockpit.pane.view import Keystrokes, Outcome, View
 
 Tokens = tuple[int, int] | None
 
 _LARGEST_LOG = 1 << 20
+_COMMAND_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -150,6 +151,20 @@ class Agent(ABC):
     @property
     def command(self) -> list[str]:
         return self.seat.plan.command or [self.program or ""]
+
+    async def enter(
+        self, command: str, view: View, is_done: Callable[[View], object] = lambda view: True
+    ) -> bool:
+        """Type one of the agent's own commands. False if that failed, or it was never done."""
+
+        def outcome(now: View) -> object:
+            return now.delivery and now.delivery.attempt == attempt and now.delivery.outcome
+
+        await self.host.deliver(Keystrokes(command), view, attempt := new_id())
+        typed = await self.host.until(lambda v: outcome(v) != Outcome.WRITING, _COMMAND_SECONDS)
+        if not typed or outcome(typed) != Outcome.DELIVERED:
+            return False
+        return bool(await self.host.until(is_done, _COMMAND_SECONDS))
 
     def checkpoint(self) -> None:
         """Call between turns: nothing before this point of the log is read again."""

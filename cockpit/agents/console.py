@@ -85,7 +85,8 @@ class ConsoleAgent(Agent):
         """What a record with an `error` means."""
 
     def program_command(self, module: str) -> list[str]:
-        return [sys.executable, "-P", "-m", module, str(self.log.path), str(self.seat.bell)]
+        # -E: a worktree's PYTHONPATH is for the project's programs, and could shadow a module.
+        return [sys.executable, "-EP", "-m", module, str(self.log.path), str(self.seat.bell)]
 
     async def signals(self, view: View) -> AsyncIterator[Signal]:
         for record in self.log.records():

@@ -44,7 +44,8 @@ class Repl(Agent):
         return Launch([*self.command, *self.seat.plan.args])
 
     def keystrokes(self, task: Task) -> Keystrokes:
-        return Keystrokes(task.text.removesuffix("\n"))
+        briefing = "" if self.memory.get("briefed") else self.seat.briefing
+        return Keystrokes("\n\n".join(filter(None, [briefing, task.text])).removesuffix("\n"))
 
     def acts_line_by_line(self, task: Task, view: View) -> bool:
         return "\n" in self.keystrokes(task).text and not (view.delivery and view.delivery.pasted)
@@ -55,6 +56,7 @@ class Repl(Agent):
             if delivery.outcome == Outcome.DELIVERED:
                 yield Accepted(task.text, task.id)
                 if ending := await self._end_of_sent(task, delivery, view):
+                    self.memory["briefed"] = True
                     yield ending
         elif not task and view.human_enter >= self.memory.get("rested", view.human_enter + 1):
             async for signal in self._typed_turn(view):
@@ -88,7 +90,7 @@ class Repl(Agent):
             end = delivery.touched  # the rest is the human's
         elif not await self._prompt_is_back(start, view, delivery.prompt):
             return None
-        typed = task.text.removesuffix("\n").split("\n")
+        typed = self.keystrokes(task).text.split("\n")
         if len(typed) > 1 and not delivery.pasted:
             start = delivery.began  # each line ran as it came
         elif delivery.pasted:

@@ -72,7 +72,10 @@ class Aider(Agent):
         )
         identity = await asyncio.to_thread(settings.identity, self.seat)
         env = {"LITELLM_LOCAL_MODEL_COST_MAP": "True"} | identity
-        return Launch([*argv, *settings.routing(self.seat), *self.seat.plan.args], env)
+        # A worktree's own would let the project's modules stand in for aider's.
+        env["PYTHONPATH"] = self.seat.env.get("PYTHONPATH", "")
+        argv += [*settings.routing(self.seat), *settings.teamwork(self.seat)]
+        return Launch([*argv, *self.seat.plan.args], env)
 
     def keystrokes(self, task: Task) -> Keystrokes:
         if task.images:
@@ -132,15 +135,23 @@ class Aider(Agent):
 
     async def forget(self, task_id: str, view: View) -> None:
         # aider can drop nothing less than the whole chat. The files stay in it.
-        await self.host.deliver(Keystrokes("/clear"), view)
-        cleared = "All chat history cleared."
-        await self.host.until(
-            lambda v: screen.waits_for_input(v) and cleared in self._chat.read_text()[-99:], 10
-        )
-        self._cut_chat(0)
+        await self._clear("/clear", view)
+
+    async def start_over(self, view: View) -> bool:
+        return await self._clear("/reset", view)
 
     def tokens(self) -> tuple[int, int] | None:
         return self._tokens
+
+    async def _clear(self, command: str, view: View) -> bool:
+        noted = self._chat.stat().st_size
+
+        def is_done(now: View) -> bool:
+            return screen.waits_for_input(now) and "history cleared." in self._chat_from(noted)
+
+        cleared = await self.enter(command, view, is_done)
+        self._cut_chat(0)
+        return cleared
 
     async def _drop_images(self, view: View) -> bool:
         """Whether an ended task's images were still in the chat, to go with every request."""
@@ -172,7 +183,7 @@ class Aider(Agent):
         return BUSY
 
     def _is_own_file(self, rows: list[str]) -> bool:
-        folder = Path(self.seat.plan.cwd).resolve()
+        folder = Path(self.seat.plan.worktree or self.seat.plan.cwd).resolve()
         base = next((up for up in (folder, *folder.parents) if (up / ".git").exists()), folder)
         # Where a row ends, there may have been a space.
         paths = [(base / gap.join(rows)).resolve() for gap in ("", " ")]

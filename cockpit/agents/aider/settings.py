@@ -1,11 +1,15 @@
 """What aider gets for one run, on top of the user's own settings."""
 
 import json
+from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
+
+import yaml
 
 from cockpit.agents.base import Seat
 from cockpit.core.paths import write_private
-from cockpit.worktrees import unset_identity
+from cockpit.worktrees import top_of, unset_identity
 
 
 def identity(seat: Seat) -> dict[str, str]:
@@ -41,3 +45,32 @@ def routing(seat: Seat) -> list[str]:
             str(write_private(seat.files / "model.json", metadata)),
         ),
     ]
+
+
+def teamwork(seat: Seat) -> list[str]:
+    flags = []
+    if seat.plan.worktree or seat.plan.recipe.check:
+        # After a failure they ask whether to fix it, and cockpit runs the check anyway.
+        flags += ["--no-auto-lint", "--no-auto-test"]
+    if seat.briefing:
+        # A file that is read from the start outlasts /reset, and is not searched for file names.
+        text = f"# Your standing instructions\n\n{seat.briefing}\n"
+        path = write_private(seat.files / "cockpit-role.md", text)
+        flags += [f"--read={file}" for file in (*_configured_reading(seat), path)]
+    return flags
+
+
+def _configured_reading(seat: Seat) -> list[str]:
+    """The user's `read` setting, which a --read on the command line would replace."""
+    cwd, words = Path(seat.plan.cwd), seat.plan.command + seat.plan.args
+    if any(word.partition("=")[0] == "--read" for word in words):
+        return []
+    named = [cwd / file for flag, file in pairwise(words) if flag in ("-c", "--config")]
+    folders = (cwd, top_of(cwd) or cwd, Path(seat.env.get("HOME", "/")))
+    variable = seat.env.get("AIDER_READ", "")
+    files: object = variable.strip("[]").split(",") if variable.startswith("[") else variable
+    for config in named or [folder / ".aider.conf.yml" for folder in folders]:
+        with suppress(OSError, yaml.YAMLError, AttributeError):
+            files = files or yaml.safe_load(config.read_bytes()).get("read")
+    listed = files if isinstance(files, list) else [files]
+    return [str(file).strip(" \"'") for file in listed if file]

@@ -8,7 +8,7 @@ from cockpit.agents.refusals import refusal
 from cockpit.agents.signals import Ending
 from cockpit.core.paths import write_private
 from cockpit.core.records import Json, Task
-from cockpit.pane.view import Keystrokes
+from cockpit.pane.view import Keystrokes, View
 
 
 class Chat(ConsoleAgent):
@@ -30,6 +30,12 @@ class Chat(ConsoleAgent):
     def keystrokes(self, task: Task) -> Keystrokes:
         write_private(self.seat.files / "images.json", json.dumps({task.id: task.images}))
         return super().keystrokes(task)
+
+    async def start_over(self, view: View) -> bool:
+        history = self.seat.files / "history.json"
+        return await self.enter(
+            "/clear", view, lambda _: history.exists() and history.read_bytes() == b"[]"
+        )
 
     def failure(self, record: Json) -> Ending:
         return refusal(record["error"], own_login=False)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cockpit.agents import envelope
 from cockpit.agents.base import Agent, Launch, Seat, Tokens
-from cockpit.agents.claude import screen, settings
+from cockpit.agents.claude import screen, settings, team
 from cockpit.agents.claude.rewind import rewind
 from cockpit.agents.claude.turn import EVENTS, Turn
 from cockpit.agents.claude.usage import Usage
@@ -26,6 +26,7 @@ from cockpit.agents.signals import (
 )
 from cockpit.agents.steps import CTRL_C, ESCAPE
 from cockpit.core.paths import write_private
+from cockpit.core.plan import PanePlan
 from cockpit.core.records import Json, Task
 from cockpit.core.states import PaneState
 from cockpit.pane.view import Keystrokes, View, pasted_images, squash
@@ -41,6 +42,8 @@ class ClaudeCode(Agent):
     program = "claude"
     sees_images = True
     takes = Agent.takes | {"allow", "mcp"}
+    has_tool_hooks = True
+    caches = ("**/.claude/settings.local.json", "**/.claude/*.lock", "**/.claude/worktrees/")
 
     def __init__(self, seat: Seat, memory: Json) -> None:
         super().__init__(seat, memory)
@@ -54,16 +57,26 @@ class ClaudeCode(Agent):
         self.memory |= {"started": False, "background": []}
         hooks = [{"hooks": [{"type": "command", "command": self.hook_command()}]}]
         routing = settings.routing(self.seat)
-        # Here they outrank the `env` of the user's own settings, which the environment would not.
-        ours = {"disableAllHooks": False, "hooks": dict.fromkeys(EVENTS, hooks), "env": routing}
+        ours = {
+            "disableAllHooks": False,
+            "hooks": dict.fromkeys(EVENTS, hooks) | team.gate_hooks(self.seat),
+            "permissions": {"allow": team.approvals(self.seat)},
+            # Here they outrank the `env` of the user's settings, which the environment would not.
+            "env": routing,
+        }
         path = write_private(self.seat.files / "settings.json", json.dumps(ours))
-        argv = [*self.command, "--settings", str(path)]
+        flags = ["--settings", str(path)]
         if not settings.mode_is_chosen(self.seat, self.command):
-            argv += ["--permission-mode", "manual"]
+            flags += ["--permission-mode", "manual"]
         if Path(self.memory.get("transcript", "")).is_file():
-            argv += ["--resume", self.memory["session"]]
+            flags += ["--resume", self.memory["session"]]
         editor = settings.write_editor(self.seat, self._handover)
-        return Launch([*argv, *self.seat.plan.args], routing | {"VISUAL": editor})
+        argv = team.command_line(self.seat, self.command, flags)
+        return Launch(argv, routing | {"VISUAL": editor})
+
+    @classmethod
+    def unapplied(cls, plan: PanePlan) -> list[str]:
+        return team.unapplied(plan)
 
     def keystrokes(self, task: Task) -> Keystrokes:
         # An `@path` would do too, but nothing would show that the image has been read.
@@ -155,8 +168,12 @@ class ClaudeCode(Agent):
         if await rewind(self.host, task_id, view):
             await self.clear_leftover(task_id, await self.host.look())
         elif (now := await self.host.look()).guard == view.guard:
-            self.memory["started"] = False
-            await self.host.deliver(Keystrokes("/clear"), now)
+            await self.start_over(now)
+
+    async def start_over(self, view: View) -> bool:
+        if cleared := await self.enter("/clear", view):
+            self.memory["started"] = False  # until the hook tells of the new conversation
+        return cleared
 
     def tokens(self) -> Awaitable[Tokens] | None:
         if not (trace := self._turn.trace).transcript:

@@ -1,4 +1,4 @@
-"""python -m cockpit.agents.exec LOG BELL COMMAND...: what an `exec` pane runs."""
+"""python -m cockpit.agents.exec LOG BELL BRIEFING COMMAND...: what an `exec` pane runs."""
 
 import math
 import os
@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 from cockpit.agents.console import serve
 from cockpit.core.records import Json
@@ -67,6 +68,8 @@ def _show_and_keep(process: subprocess.Popen[bytes]) -> tuple[bytearray, bytearr
     return kept
 
 
-log, bell, *command = sys.argv[1:]
+log, bell, briefing_file, *command = sys.argv[1:]
+briefing = Path(briefing_file).read_bytes().decode()
+opening = f"{briefing}\n\n" if briefing else ""
 print(f"Each task runs: {shlex.join(command)}\n")
-serve(lambda asked: run(command, asked.prompt), log, bell, {})
+serve(lambda asked: run(command, opening + asked.prompt), log, bell, {})

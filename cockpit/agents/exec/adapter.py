@@ -6,6 +6,7 @@ from cockpit.agents.base import Launch
 from cockpit.agents.console import ConsoleAgent
 from cockpit.agents.refusals import reset_time
 from cockpit.agents.signals import BUSY, Condition, Ending, Failed, Limited, blocked
+from cockpit.core.paths import write_private
 from cockpit.core.records import Json
 from cockpit.pane.view import View
 
@@ -19,7 +20,9 @@ class Exec(ConsoleAgent):
     converses = False
 
     async def launch(self) -> Launch:
-        return Launch([*self.program_command(__package__), *self.command, *self.seat.plan.args])
+        briefing = write_private(self.seat.files / "briefing.md", self.seat.briefing)
+        loop = [*self.program_command(__package__), str(briefing)]
+        return Launch([*loop, *self.command, *self.seat.plan.args])
 
     def failure(self, record: Json) -> Ending:
         error, printed = record["error"], record["printed"]
