@@ -22,6 +22,7 @@ from cockpit.models.checks import missing_models, model_gaps
 from cockpit.models.keys import unset_keys
 from cockpit.models.ollama import Ollama, start_servers
 from cockpit.mux import mux_gaps
+from cockpit.push import address_gaps
 from cockpit.worktrees import is_repository, top_of
 
 _OWN_PROGRAMS = (".venv/bin", "node_modules/.bin")
@@ -32,7 +33,7 @@ _BUILT_INTO_SH |= {"set", "source", "trap", "ulimit", "umask", "unset", "until",
 def examine(root: Path, layout: str | None, mux: str | None, env: Mapping[str, str]) -> Json:
     try:
         plan = load_plan(root, layout, mux)
-        gaps = [*_model_gaps(plan, env), *other_gaps(plan, root, env)]
+        gaps = [*_model_gaps(plan, env), *address_gaps(plan, env), *other_gaps(plan, root, env)]
     except BadInput as error:
         gaps = [Gap(str(error), f"$EDITOR {layout or root / 'cockpit.yaml'}", fatal=True)]
     verdict = (
@@ -45,7 +46,7 @@ def prepare(
     plan: Plan, paths: Paths, env: Mapping[str, str], offer_pull: Callable[[Ollama, str], None]
 ) -> list[Gap]:
     """Before a shift: start Ollama, offer its missing models, and refuse what cannot work."""
-    refuse_if_fatal(unset_keys(plan, env))
+    refuse_if_fatal([*unset_keys(plan, env), *address_gaps(plan, env)])
     deployments, shared = Catalog(plan).in_use(plan), plan.keys | shared_environment(plan, env)
     start_servers(deployments, paths, shared)
     for server, model in missing_models(deployments, plan.keys | dict(env)):

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from cockpit import processes
+from cockpit import processes, push
 from cockpit.core.paths import Paths, write_private
 from cockpit.core.plan import PanePlan, Plan
 from cockpit.core.records import CALLER_VARIABLE, PANE_VARIABLE
@@ -24,10 +24,10 @@ _LOOPBACK = "127.0.0.1"
 
 
 def shared_environment(plan: Plan, env: Mapping[str, str]) -> dict[str, str]:
-    """The user's, without the proxy's keys."""
+    """The user's, without the proxy's keys and the addresses for notifications."""
     file_secrets = secret_values(plan.keys)
     withheld = {*MUX_VARIABLES, processes.OWNER, PANE_VARIABLE, CALLER_VARIABLE}
-    withheld |= set(withheld_from_panes(plan, env))
+    withheld |= {*withheld_from_panes(plan, env), *push.variables(plan)}
     withheld |= {name for name, value in plan.keys.items() if value in file_secrets}
     return {
         name: value

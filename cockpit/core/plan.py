@@ -94,6 +94,8 @@ class Plan:
     checks_at_once: int = 2
     merge: str = "orchestrator"
     """Who may merge besides the human; `human` for nobody."""
+    notify: list[str] = field(default_factory=list)
+    """Apprise URLs, or the variables that hold them."""
     rule_files: list[str] = field(default_factory=list)
     """The layout and role files that are in force."""
 

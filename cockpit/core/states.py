@@ -14,6 +14,16 @@ class PaneState(StrEnum):
     UNKNOWN = "unknown"
 
 
+OVER_BUDGET = "is over its budget"
+"""In the reason of a pane that is `limited` until the human raises a budget."""
+
+
+def needs_human(state: PaneState, reason: str | None) -> bool:
+    if state is PaneState.LIMITED:
+        return OVER_BUDGET in (reason or "")
+    return state in (PaneState.BLOCKED, PaneState.DEAD, PaneState.STOPPED, PaneState.UNKNOWN)
+
+
 class TaskState(StrEnum):
     QUEUED = "queued"
     SENT = "sent"

@@ -300,8 +300,7 @@ class PaneRunner:
         label = view.host_pid, self.plan.name if quiet else f"{self.plan.name} · {state}"
         if label != self._label:
             self._label = label
-            needs_you = state in (PaneState.BLOCKED, PaneState.DEAD) and view.untouched_for > 5
-            await self.host.label(label[1], bell=needs_you)
+            await self.host.label(label[1])
 
     def _load_turns(self) -> Turns | None:
         if not self.plan.agent:

@@ -1,6 +1,7 @@
 """Those who wait for tasks: tells them of the end, and of each reason for a delay."""
 
 import asyncio
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -27,6 +28,8 @@ class Waiters:
     def __init__(self, ledger: Ledger, dispatcher: Dispatcher) -> None:
         self._ledger, self._dispatcher = ledger, dispatcher
         self._waiters: set[_Waiter] = set()
+        self.awaited: deque[str] = deque(maxlen=100)
+        """The latest tasks that the human has waited for."""
         ledger.subscribers.append(self._on_event)
         dispatcher.watchers.append(self._on_pane_change)
 
@@ -35,6 +38,8 @@ class Waiters:
     ) -> Task:
         """Until the task has ended. `tell` is given each reason why it is held up."""
         task, told = self._ledger.task(task_id), None
+        if not caller.pane:
+            self.awaited.append(task.id)
         self._waiters.add(
             me := _Waiter(task.id, caller.name if caller.pane else None, asyncio.Event())
         )

@@ -43,6 +43,7 @@ def expand(layout: Layout, document: Document, root: Path, mux: str | None) -> P
         recipe=team.recipe(layout),
         checks_at_once=layout.checks_at_once,
         merge=layout.merge,
+        notify=layout.notify,
     )
     catalog = Catalog(plan)
     for name, model in layout.models.items():

@@ -159,6 +159,7 @@ class Layout(Recipe):
     merge: Annotated[Literal["orchestrator", "human"], BeforeValidator(_lower)] = "orchestrator"
     env_file: Text | None = None
     budget: Dollars | None = None
+    notify: Texts = []
     proxy: Proxy = Proxy()
     models: dict[Name, Model] = {}
     tabs: Annotated[list[Tab], Field(min_length=1)]

@@ -8,6 +8,7 @@ from pathlib import Path
 from cockpit.core.appendlog import AppendLog
 from cockpit.core.paths import write_private
 from cockpit.core.plan import Plan
+from cockpit.core.states import OVER_BUDGET
 
 SHIFT = ""
 """The budget that covers all panes. The others go by their pane's name."""
@@ -45,7 +46,7 @@ class Budgets:
             if scope in limits and (spent := self.spent(scope)) >= limits[scope]:
                 who, option = (f"pane {pane}", f" --pane {pane}") if scope else ("the shift", "")
                 return (
-                    f"{who} is over its budget (${spent:.4f} of ${limits[scope]:.4f}). "
+                    f"{who} {OVER_BUDGET} (${spent:.4f} of ${limits[scope]:.4f}). "
                     f"Raise it: cockpit budget USD{option}"
                 )
         return None

@@ -20,5 +20,12 @@ class Headless(Mux):
             "To attach, install tmux or Zellij, then: cockpit down; cockpit up"
         )
 
+    def alert(self, title: str, line: str, pane: str | None) -> None:
+        """Nobody is attached."""
+
+    @property
+    def is_around(self) -> bool:
+        return False
+
     def close(self) -> None:
         """There is nothing but the hosts."""

@@ -9,7 +9,7 @@ import libtmux
 from cockpit.core.errors import CockpitError
 from cockpit.core.paths import Paths
 from cockpit.core.plan import PanePlan, Plan
-from cockpit.mux.base import Mux, arrange
+from cockpit.mux.base import Mux, arrange, notification, write_to_terminal
 
 # Until someone attaches, agents get room enough whatever terminal `up` was run from.
 _SIZE = ("-x", "240", "-y", "64")
@@ -51,12 +51,25 @@ class Tmux(Mux):
     def attach(self, tab_number: int | None, pane: str | None) -> None:
         if pane and (target := self._panes().get(pane)):
             self._run("select-window", "-t", target, ";", "select-pane", "-t", target)
-        if os.environ.get("TMUX", "").startswith(self._socket + ","):
+        if self.is_around:
             return
         env = {name: value for name, value in os.environ.items() if name != "TMUX"}
         command = ["tmux", "-S", self._socket, "attach-session", "-t", f"={self._session}"]
         if subprocess.call(command, env=env):
             raise CockpitError("tmux has ended. If the shift is still open: cockpit up")
+
+    def alert(self, title: str, line: str, pane: str | None) -> None:
+        # A bell in the pane also marks its tab, and tmux passes it on.
+        live = self._server.cmd("list-panes", "-a", "-F", "#{@pane} #{pane_dead} #{pane_tty}")
+        own = [row.split()[-1] for row in live.stdout if pane and row.startswith(f"{pane} 0 ")]
+        for device in own:
+            write_to_terminal(device, "\a")
+        for device in self._server.cmd("list-clients", "-F", "#{client_tty}").stdout:
+            write_to_terminal(device, notification(title, line) + ("" if own else "\a"))
+
+    @property
+    def is_around(self) -> bool:
+        return os.environ.get("TMUX", "").startswith(self._socket + ",")
 
     def close(self) -> None:
         self._server.cmd("kill-server")

@@ -12,10 +12,12 @@ from cockpit import processes
 from cockpit.core.errors import CockpitError
 from cockpit.core.paths import Paths, write_private
 from cockpit.core.plan import PanePlan, Plan
-from cockpit.mux.base import Mux, arrange
+from cockpit.mux.base import Mux, arrange, notification, write_to_terminal
 
 _COMMAND_SECONDS = 20
 _FOCUS_SECONDS = 5
+_TERMINAL = "COCKPIT_TERMINAL"
+"""Where a client is shown. psutil knows only the terminals that there were when first asked."""
 _BARS = """
     default_tab_template {
         pane size=1 borderless=true { plugin location="tab-bar"; }
@@ -48,19 +50,31 @@ class Zellij(Mux):
             raise CockpitError(f"Zellij failed: {created.stderr.strip()}. Try another: --mux none")
 
     def attach(self, tab_number: int | None, pane: str | None) -> None:
-        if os.environ.get("ZELLIJ_SESSION_NAME") == self._session:
+        if self.is_around:
             self._focus(tab_number, pane)
             return
         if not self._servers():
             raise CockpitError("Zellij has ended. If the shift is still open: cockpit up")
         command = ["zellij", *self._attach, self._session]
-        with subprocess.Popen(command, env=self._env) as client, suppress(CockpitError):
+        env = self._env | {_TERMINAL: os.ttyname(1) if os.isatty(1) else ""}
+        with subprocess.Popen(command, env=env) as client, suppress(CockpitError):
             # On a busy machine, attaching alone can take longer than the search may.
             deadline = time.monotonic() + _COMMAND_SECONDS
             while pane and client.poll() is None and time.monotonic() < deadline:
                 if self._clients():
                     self._focus(tab_number, pane)
                     break
+
+    def alert(self, title: str, line: str, pane: str | None) -> None:
+        """Zellij passes on no bell from a tab that is out of sight, so it is bypassed."""
+        for client in processes.find(lambda p: p.cmdline()[-2:] == ["attach", self._session]):
+            with suppress(psutil.Error):
+                if device := client.environ().get(_TERMINAL):
+                    write_to_terminal(device, notification(title, line) + "\a")
+
+    @property
+    def is_around(self) -> bool:
+        return os.environ.get("ZELLIJ_SESSION_NAME") == self._session
 
     def close(self) -> None:
         processes.end(self._servers())

@@ -208,8 +208,8 @@ class Host:
         if self._relay.process:
             self._relay.process.resume()
 
-    def do_label(self, text: str, bell: bool) -> None:
-        self._relay.label(text, bell)
+    def do_label(self, text: str) -> None:
+        self._relay.label(text)
 
     def do_notice(self, text: str) -> None:
         self._relay.notice(text)

@@ -120,8 +120,8 @@ class HostLink:
     async def resume_agent(self) -> None:
         await self._call("resume")
 
-    async def label(self, text: str, *, bell: bool) -> None:
-        await self._call("label", text=text, bell=bell)
+    async def label(self, text: str) -> None:
+        await self._call("label", text=text)
 
     async def notice(self, text: str) -> None:
         await self._call("notice", text=text)

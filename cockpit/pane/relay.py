@@ -100,10 +100,9 @@ class Relay:
         if held:
             self._to_agent(bytes(held))
 
-    def label(self, text: str, bell: bool) -> None:
-        """Multiplexers show a pane's title on its border, and mark a tab whose bell rang."""
-        self._label = f"\x1b]2;{text}\x1b\\".encode()
-        self._due = self._label + b"\a" * bell
+    def label(self, text: str) -> None:
+        """Multiplexers show a pane's title on its border."""
+        self._due = self._label = f"\x1b]2;{text}\x1b\\".encode()
         self._show(b"")
 
     def notice(self, text: str) -> None:

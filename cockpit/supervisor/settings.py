@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Self
 
+from cockpit import push
 from cockpit.core.gaps import refuse_if_fatal
 from cockpit.core.paths import Paths, write_private
 from cockpit.core.plan import PanePlan, Plan
@@ -57,6 +58,7 @@ class Settings:
         places += [server.get("env", {}) for server in servers]
         named = [env[name] for name in named_keys(plan) if "://" not in env.get(name, "://")]
         named += [value for server in servers for value in server.get("headers", {}).values()]
+        named += push.addresses(plan, self.env)
         own = [*(self.access.keys.values() if self.access else ()), *self.tokens.values()]
         found = (value for place in places for value in secret_values(place))
         return Redactor(each for each in (*named, *own, *found) if not each.startswith(REFERENCE))

@@ -22,6 +22,7 @@ from cockpit.environment import write_command
 from cockpit.ledger import Ledger
 from cockpit.mux import open_mux
 from cockpit.pane.link import HostLink
+from cockpit.supervisor.alerts import notifier
 from cockpit.supervisor.closing import end_processes
 from cockpit.supervisor.gateway import Gateway
 from cockpit.supervisor.settings import Settings
@@ -59,6 +60,7 @@ class OpenShift:
         runners = [self._runner(pane, last_seen[pane.name]) for pane in plan.panes]
         self.dispatcher = Dispatcher(ledger, self.judge, runners)
         self.waiters = Waiters(ledger, self.dispatcher)
+        self._keep(notifier(paths, ledger, settings, self.dispatcher, self.waiters).run())
         self.dispatcher.fail_strays()
         for runner in runners:
             if runner.status.state is PaneState.STARTING:

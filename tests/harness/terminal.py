@@ -15,6 +15,7 @@ class Terminal:
         self._tty = Tty(columns, rows)
         self._process = Process(self._tty, [*map(str, argv)], env, str(cwd))
         self._screen = Screen(columns, rows, self._tty.write)
+        self.output = bytearray()
         self._lock = threading.Lock()
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
@@ -56,6 +57,7 @@ class Terminal:
             ready, _, _ = select.select([self._tty.master, self._process.reports], [], [])
             with self._lock:
                 while data := self._tty.read():
+                    self.output += data
                     self._screen.feed(data)
             if self._process.reports in ready:
                 self._process.read_report()
