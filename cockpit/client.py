@@ -53,6 +53,10 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self._connection.close()
 
+    def hang_up(self) -> None:
+        """For another thread: make the call that is under way fail, and any later one."""
+        self._connection.hang_up()
+
     def up(
         self,
         layout: str | None = None,

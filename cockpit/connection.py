@@ -26,6 +26,7 @@ class Connection:
         self._paths = paths
         self._tell = tell
         self._socket: socket.socket | None = None
+        self._has_hung_up = False
 
     def call(self, op: str, **arguments: object) -> Any:
         """If the supervisor dies meanwhile, the next one is asked: requests are safe to repeat."""
@@ -33,6 +34,9 @@ class Connection:
         for _ in range(_TRIES):
             fresh = self._socket is None
             self._socket = self._socket or self._connect(op)
+            if self._has_hung_up:
+                self.close()
+                raise CockpitError(f"`{op}` was given up.")
             try:
                 return self._exchange(self._socket, request)
             except StartOver:
@@ -50,6 +54,12 @@ class Connection:
         if self._socket:
             self._socket.close()
         self._socket = None
+
+    def hang_up(self) -> None:
+        self._has_hung_up = True
+        if supervisor := self._socket:
+            with suppress(OSError):
+                supervisor.shutdown(socket.SHUT_RDWR)
 
     def await_exit(self) -> None:
         """Until the supervisor, which is known to be leaving, has gone."""

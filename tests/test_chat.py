@@ -16,6 +16,7 @@ def shift():
         project.up(
             chat_pane(role=["reviewer", "./MINE.md"]),
             chat_pane("blind", model="blind"),
+            chat_pane("fresh", worktree=True),
             lines_pane(),
             {"name": "editor", "agent": "exec", "command": "tee notes.txt new.txt"},
             models={"scripted": model.entry(), "blind": blind},
@@ -84,3 +85,10 @@ def test_review_shows_another_tasks_text_answer_and_diff(shift):
     prompt = request_for(shift, review=edit.id).prompt
     assert "\n-first note\n+a better note" in prompt and "b/new.txt" in prompt
     assert "earlier.txt" not in prompt
+
+
+def test_in_a_worktree_each_task_starts_over_with_its_role(shift):
+    project, model = shift
+    for mark in (token(), token()):
+        assert project.ask("fresh", mark).state == "done"
+        assert [role for role, _ in model.asked(mark)[0].messages] == ["system", "user"]

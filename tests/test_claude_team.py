@@ -2,11 +2,16 @@
 
 import json
 
+import psutil
 import pytest
 
+from cockpit.agents.claude import ClaudeCode
+from cockpit.core.plan import PanePlan, Role
 from cockpit.demo.model import Reply
 from tests.harness import Model, Project, token, wait_for
 from tests.harness.agents import CLAUDE
+
+pytestmark = pytest.mark.xdist_group("claude-team")
 
 CHECK = """test -f notes.txt && sh tool.sh 'a && (b)' *.txt 2>&1 | sh tool.sh "\\d" """.strip()
 SUBAGENT = "---\nname: reader\ntools: Read, Bash\nmodel: chosen-by-role\n---\nROLE: only read.\n"
@@ -58,13 +63,12 @@ class Team:
 def team():
     with Model() as model, Project("it's (a) [project]") as project:
         project.write(".claude/settings.json", '{"disableAllHooks": true}')
-        project.write(".gitignore", "settings.local.json\n")
         project.write("tool.sh", 'echo "ran with $*"\n')
+        project.write("a.ipynb", '{"cells": [], "metadata": {}, "nbformat": 4}')
         project.write("reader.md", SUBAGENT)
         project.git("add", ".")
         project.git("commit", "-m", "More")
-        project.write(".claude/settings.local.json", '{"permissions": {"defaultMode": "manual"}}')
-        own_prompt = ["--append-system-prompt", "OWN PROMPT"]
+        own_prompt = ["--append-system-prompt-file", str(project.write("own.txt", "OWN PROMPT"))]
         project.up(
             CLAUDE.own_login(project, model, name="lead", role="orchestrator", allow=["sh"]),
             CLAUDE.own_login(
@@ -75,19 +79,26 @@ def team():
         yield Team(project, model)
 
 
+def test_an_orchestrator_has_cockpits_tools_at_once_and_needs_no_approval(team):
+    calls = Reply(tool="mcp__cockpit__peek", arguments={"pane": "reader"}), bash("cockpit status")
+    screen, status = team.results("lead", *calls)
+    assert "chosen-by-role" in screen and "reader" in status
+    assert "mcp__cockpit__send" in next(r.tools for r in team.model.requests if r.tools)
+
+
 def test_edits_are_gated_although_the_repository_disables_hooks(team):
     tree = team.tree("lead")
     notebook = {"notebook_path": str(tree / "a.ipynb"), "new_source": "", "edit_mode": "insert"}
-    (tree / "a.ipynb").write_text('{"cells": [], "metadata": {}, "nbformat": 4}')
     edit = {"file_path": str(tree / "notes.txt"), "old_string": "first", "new_string": "second"}
     *denials, allowed = team.results(
         "lead",
         Reply(tool="Read", arguments={"file_path": notebook["notebook_path"]}),
+        Reply(tool="Read", arguments={"file_path": edit["file_path"]}),
         Reply(tool="NotebookEdit", arguments=notebook | {"cell_type": "code"}),
         Reply(tool="Edit", arguments=edit),
         write(team.project.root / "plan.md"),
         write(tree / "plan.md"),
-    )[1:]
+    )[2:]
     assert all("Denied: " in told and "cockpit send" in told for told in denials), denials
     assert "Denied" not in allowed and (tree / "plan.md").exists()
 
@@ -130,13 +141,34 @@ def test_all_else_needs_approval(team):
 
 def test_a_subagent_file_gives_the_tools_the_model_and_the_prompt_also_when_resumed(team):
     first = team.request("reader")
+    team.project.write("own.txt", "OWN PROMPT, CHANGED")
     team.project.client.restart("reader")
     resumed = team.request("reader")
     assert len(resumed.messages) > len(first.messages)
     for request in (first, resumed):
-        assert (sorted(request.tools), request.body["model"]) == (
-            ["Bash", "Read"],
-            "chosen-by-role",
-        )
+        assert set(request.tools) - {"DeferredToolPlaceholder"} == {"Bash", "Read"}
+        assert request.body["model"] == "chosen-by-role"
         system = json.dumps(request.body["system"])
         assert "ROLE: only read." in system and "OWN PROMPT" in system
+    assert "CHANGED" in system
+
+
+def test_a_worktree_pane_has_the_users_local_mode_and_the_layouts_servers(project, model):
+    project.write(".claude/settings.local.json", '{"permissions": {"defaultMode": "acceptEdits"}}')
+    got = project.scratch / "got"
+    server = {"command": ["sh", "-c", f"echo $KEY > {got}; exec cat"], "env": {"KEY": "s3cret"}}
+    project.up(CLAUDE.own_login(project, model, worktree=True, mcp={"mine": server}))
+    project.wait_for_screen("claude", "accept edits on")
+    wait_for(lambda: got.exists() and got.read_text() == "s3cret\n", "the server to start")
+    assert "s3cret" not in str(psutil.Process(project.pane("claude").pid).cmdline())
+
+
+def test_what_it_cannot_apply_of_a_role_is_named():
+    def unapplied(tools, **keys):
+        role = Role(tools=tools, model="haiku")
+        return ClaudeCode.unapplied(PanePlan("pane", "tab", "/", role=role, **keys))
+
+    assert unapplied(["Read"]) == []
+    assert unapplied(["Read"], model="proxied") == ["model"]
+    assert unapplied(["Read"], args=["--model=opus", "--tools", "Bash"]) == ["tools", "model"]
+    assert unapplied(["Bash(ls *)", "mcp__x__y"]) == ["limits within a tool", "choice of MCP tools"]

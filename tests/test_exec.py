@@ -87,3 +87,15 @@ def test_the_accounts_example_moves_work_past_the_limited_accounts(project):
 def test_a_child_that_goes_on_logging_does_not_hold_the_task(project):
     project.up(script("(while echo tick >&2; do sleep 0.1; done) & echo answer"))
     assert project.ask("cli", "anything").answer == "answer"
+
+
+def test_the_role_comes_first_and_only_the_program_gets_the_projects_modules(project):
+    project.write("role.md", "Be brief.\n")
+    for module in ("prompt_toolkit", "click"):
+        project.write(f"src/{module}.py", "raise SystemExit('shadowed')\n")
+    program = script('cat; echo; echo "$PYTHONPATH"; cockpit status', role="role.md")
+    project.up(program | {"env": {"PYTHONPATH": str(project.root / "src")}})
+    for text in ("one", "two"):
+        assert project.ask("cli", text).answer.startswith(
+            f"# Be brief.\n\n{text}\n{project.root}/src"
+        )

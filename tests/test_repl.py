@@ -130,3 +130,15 @@ def test_half_a_line_is_never_acted_on(project, cut):
         project.write("go", "")
         assert project.ask("lines", "next").answer == "got 4"
     assert not (project.root / "long").exists()
+
+
+def test_the_role_comes_ahead_of_the_first_task_after_each_start(project):
+    project.write("role.md", "Be brief.\n")
+    project.up(lines_pane(record="received", role="role.md"))
+    project.ask("lines", "one")
+    assert project.ask("lines", "two").answer == "got 3: two"
+    project.client.restart("lines")
+    project.ask("lines", "three")
+    assert (
+        project.root / "received"
+    ).read_text() == "# Be brief.\n\none\ntwo\n# Be brief.\n\nthree\n"

@@ -17,6 +17,7 @@ COMMANDS = {
     **dict.fromkeys(["health", "ask", "budget"], "models"),
     "doctor": "doctor",
     "report": "reports",
+    "mcp": "mcp",
     "demo": "demo",
 }
 _INTERRUPTED = 130

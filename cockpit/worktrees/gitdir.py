@@ -24,6 +24,13 @@ def top_of(folder: Path) -> Path | None:
     return next((up for up in (folder, *folder.parents) if os.path.exists(up / ".git")), None)
 
 
+def main_checkout(folder: Path) -> Path:
+    """The top of the checkout that a worktree belongs to. Outside a repository, the folder."""
+    top = top_of(folder) or folder
+    gitdir = GitDir.of(top)
+    return gitdir.common.parent if gitdir.is_linked else top
+
+
 def read(path: Path) -> str:
     """Nothing if it is not there."""
     try:

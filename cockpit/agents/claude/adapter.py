@@ -55,11 +55,13 @@ class ClaudeCode(Agent):
 
     async def launch(self) -> Launch:
         self.memory |= {"started": False, "background": []}
-        hooks = [{"hooks": [{"type": "command", "command": self.hook_command()}]}]
+        report = {"hooks": [{"type": "command", "command": self.hook_command()}]}
+        hooks = {event: [report] for event in EVENTS} | team.gate_hooks(self.seat)
+        hooks["UserPromptSubmit"] += team.await_tools(self.seat)
         routing = settings.routing(self.seat)
         ours = {
             "disableAllHooks": False,
-            "hooks": dict.fromkeys(EVENTS, hooks) | team.gate_hooks(self.seat),
+            "hooks": hooks,
             "permissions": {"allow": team.approvals(self.seat)},
             # Here they outrank the `env` of the user's settings, which the environment would not.
             "env": routing,

@@ -1,12 +1,15 @@
 """What Claude Code gets for one run, on top of the user's own settings."""
 
+import re
 import shlex
 from contextlib import suppress
 from pathlib import Path
 
 from cockpit.agents.base import Seat
 from cockpit.core.paths import write_private
+from cockpit.worktrees import main_checkout
 
+_MODE_FLAG = re.compile(r"--permission-mode|--dangerously-skip-permissions")
 _MODEL_VARIABLES = [
     "ANTHROPIC_MODEL",
     "CLAUDE_CODE_SUBAGENT_MODEL",
@@ -21,10 +24,13 @@ def config_folder(seat: Seat) -> Path:
 
 def mode_is_chosen(seat: Seat, command: list[str]) -> bool:
     """Left to itself Claude starts in auto mode, which would approve tools for the user."""
-    if any("permission" in word for word in command[1:] + seat.plan.args):
+    if any(map(_MODE_FLAG.search, command[1:] + seat.plan.args)):
         return True
-    project = Path(seat.plan.cwd, ".claude")
-    for path in config_folder(seat) / "settings.json", *project.glob("settings*.json"):
+    cwd = Path(seat.plan.cwd)
+    files = [config_folder(seat) / "settings.json", cwd / ".claude/settings.json"]
+    # In a worktree too, it reads the local settings of the main checkout.
+    files += [folder / ".claude/settings.local.json" for folder in (cwd, main_checkout(cwd))]
+    for path in files:
         with suppress(OSError):
             if b'"defaultMode"' in path.read_bytes():
                 return True

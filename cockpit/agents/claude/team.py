@@ -13,8 +13,10 @@ from cockpit.core.plan import PanePlan
 from cockpit.core.records import Json
 
 _APPEND = "--append-system-prompt"
+_CONNECT_SECONDS = 30
 _COMMANDS = "send wait show tasks status peek cancel retry diff path merge waive".split()  # noqa: SIM905
-_WORDS = re.compile(r"""(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|[<>]&|&>|[^;&|\n])+""", re.DOTALL)
+_PART = re.compile(r"""(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|[<>]&|&>|[^;&|\n])+""", re.DOTALL)
+_REDIRECTIONS = re.compile(r"""(\s+[\d&]?[<>]+&?\s*[^\s'"<>]+)+$""")
 
 
 def gate_hooks(seat: Seat) -> Json:
@@ -36,13 +38,21 @@ def gate_hooks(seat: Seat) -> Json:
     }
 
 
+def await_tools(seat: Seat) -> list[Json]:
+    """For a prompt's hooks. Claude waits for a server to connect only when a hook calls it."""
+    call = {"type": "mcp_tool", "server": "cockpit", "tool": "status", "timeout": _CONNECT_SECONDS}
+    return [{"hooks": [call]}] if seat.cockpit else []
+
+
 def approvals(seat: Seat) -> list[str]:
-    """Permission rules. Claude wants one for each part of a compound command."""
+    """Permission rules."""
     plan = seat.plan
-    rules = [_bash(part) for part in _parts(plan.recipe.check or "")]
-    for command in [*plan.allow, *(f"cockpit {name}" for name in _COMMANDS if seat.cockpit)]:
-        *first, last = _parts(command) or [""]
-        rules += [*map(_bash, first), _bash(last, " *")] if last else []
+    rules = [
+        rule for command in (plan.recipe.check or "", *plan.allow) for rule in _exactly(command)
+    ]
+    open_ended = [parts[-1] for command in plan.allow if (parts := _parts(command))]
+    open_ended += [f"cockpit {name}" for name in _COMMANDS if seat.cockpit]
+    rules += map(_starting_with, open_ended)
     if plan.worktree:
         folder = re.sub(r"[*?\[\]\\]", r"\\\g<0>", plan.worktree)
         rules.append(_rule("Edit", f"/{folder}/**"))
@@ -120,11 +130,22 @@ def _without_prompts(words: list[str], cwd: str, prompts: list[str]) -> Iterator
 
 
 def _parts(command: str) -> list[str]:
-    return [part.strip() for part in _WORDS.findall(command) if part.strip()]
+    """The simple commands in a line, as Claude compares them with its rules."""
+    parts = filter(None, map(str.strip, _PART.findall(command)))
+    return [_REDIRECTIONS.sub("", part) for part in parts]
 
 
-def _bash(command: str, more: str = "") -> str:
-    return _rule("Bash", command.replace("*", r"\*") + more)
+def _exactly(command: str) -> Iterator[str]:
+    """The whole, and each part for when the agent runs it alone or adds another."""
+    for each in dict.fromkeys([command.strip(), *(parts := _parts(command))]):
+        if each and "*" not in each:
+            yield _rule("Bash", each)
+        elif each in parts:  # only in a prefix is a star no wildcard
+            yield _starting_with(each)
+
+
+def _starting_with(command: str) -> str:
+    return _rule("Bash", f"{command}:*")
 
 
 def _rule(tool: str, content: str) -> str:
