@@ -12,10 +12,12 @@ from cockpit.agents import envelope
 from cockpit.agents.signals import Condition, Signal
 from cockpit.core.appendlog import AppendLog
 from cockpit.core.bell import ring_command
+from cockpit.core.paths import Paths
 from cockpit.core.plan import PanePlan
 from cockpit.core.records import Json, Task, new_id
 from cockpit.pane.link import HostLink
 from cockpit.pane.view import Keystrokes, Outcome, View
+from cockpit.worktrees import top_of
 
 Tokens = tuple[int, int] | None
 
@@ -54,6 +56,19 @@ class Seat:
     """The hook program that decides on its tool calls, if it is gated."""
     cockpit: list[str] = field(default_factory=list)
     """The MCP server with cockpit's own tools, if it delegates."""
+
+    def gate_line(self, *question: str) -> str:
+        """A line of sh that asks the gate. Agents go ahead if a hook ends with any other error."""
+        return f"{shlex.join([*self.gate, *question])} || exit 2"
+
+    @property
+    def users_cwd(self) -> Path:
+        """The folder of the user's own checkout that the pane's `cwd` stands for."""
+        cwd = Path(self.plan.cwd)
+        if not self.plan.worktree:
+            return cwd
+        root = Paths.find(cwd).root
+        return (top_of(root) or root) / cwd.relative_to(self.plan.worktree)
 
 
 @dataclass(frozen=True)
@@ -153,14 +168,18 @@ class Agent(ABC):
         return self.seat.plan.command or [self.program or ""]
 
     async def enter(
-        self, command: str, view: View, is_done: Callable[[View], object] = lambda view: True
+        self,
+        command: str | Keystrokes,
+        view: View,
+        is_done: Callable[[View], object] = lambda view: True,
     ) -> bool:
         """Type one of the agent's own commands. False if that failed, or it was never done."""
 
         def outcome(now: View) -> object:
             return now.delivery and now.delivery.attempt == attempt and now.delivery.outcome
 
-        await self.host.deliver(Keystrokes(command), view, attempt := new_id())
+        keystrokes = Keystrokes(command) if isinstance(command, str) else command
+        await self.host.deliver(keystrokes, view, attempt := new_id())
         typed = await self.host.until(lambda v: outcome(v) != Outcome.WRITING, _COMMAND_SECONDS)
         if not typed or outcome(typed) != Outcome.DELIVERED:
             return False

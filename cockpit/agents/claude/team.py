@@ -2,10 +2,10 @@
 
 import json
 import re
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
+from cockpit.agents.approvals import commands_in
 from cockpit.agents.base import Seat
 from cockpit.core.files import read_text
 from cockpit.core.paths import write_private
@@ -15,13 +15,12 @@ from cockpit.core.records import Json
 _APPEND = "--append-system-prompt"
 _CONNECT_SECONDS = 30
 _COMMANDS = "send wait show tasks status peek cancel retry diff path merge waive".split()  # noqa: SIM905
-_PART = re.compile(r"""(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|[<>]&|&>|[^;&|\n])+""", re.DOTALL)
 _REDIRECTIONS = re.compile(r"""(\s+[\d&]?[<>]+&?\s*[^\s'"<>]+)+$""")
 
 
 def gate_hooks(seat: Seat) -> Json:
     def on(tools: str, *words: str) -> Json:
-        command = f"{shlex.join([*seat.gate, *words])} || exit 2"
+        command = seat.gate_line(*words)
         return {"matcher": tools, "hooks": [{"type": "command", "command": command}]}
 
     if not seat.gate:
@@ -131,8 +130,7 @@ def _without_prompts(words: list[str], cwd: str, prompts: list[str]) -> Iterator
 
 def _parts(command: str) -> list[str]:
     """The simple commands in a line, as Claude compares them with its rules."""
-    parts = filter(None, map(str.strip, _PART.findall(command)))
-    return [_REDIRECTIONS.sub("", part) for part in parts]
+    return [_REDIRECTIONS.sub("", part) for part in commands_in(command)]
 
 
 def _exactly(command: str) -> Iterator[str]:

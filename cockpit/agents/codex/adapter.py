@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cockpit.agents import envelope
 from cockpit.agents.base import Agent, Launch, Seat
-from cockpit.agents.codex import screen, settings
+from cockpit.agents.codex import screen, server, settings
 from cockpit.agents.codex.rewind import holds_task, rewind
 from cockpit.agents.codex.turn import EVENTS, Conversation
 from cockpit.agents.signals import (
@@ -41,6 +41,8 @@ _NO_HOOKS = Condition(
 class Codex(Agent):
     program = "codex"
     sees_images = True
+    takes = Agent.takes | {"allow", "mcp"}
+    has_tool_hooks = True
 
     def __init__(self, seat: Seat, memory: Json) -> None:
         super().__init__(seat, memory)
@@ -48,18 +50,25 @@ class Codex(Agent):
         self._giving_up = False
 
     async def launch(self) -> Launch:
-        hooks, env = settings.hooks(EVENTS, self.hook_command()), {}
-        trusted = await settings.trust(self.command, hooks, self.seat)
+        seat, cwd = self.seat, self.seat.plan.cwd
+        hooks = settings.hooks(EVENTS, self.hook_command(), seat)
+        questions: dict[str, Json] = {"hooks/list": {"cwds": [cwd]}, "config/read": {"cwd": cwd}}
+        said = await server.ask([*self.command, *settings.flags(hooks)], seat, questions)
+        trusted = settings.trust(hooks, said.get("hooks/list"))
         self.memory["hooks_refused"] = trusted == {}
         # If Codex would not tell the hashes, it asks the human to review the hooks.
         chosen = hooks | {"hooks.state": trusted or {}, "tui.terminal_title": screen.TITLE}
         # Codex would take the Enter of `cockpit keys WORDS Enter` for part of a paste.
         chosen["disable_paste_burst"] = True
-        if route := self.seat.route:
+        servers, env = settings.mcp(seat)
+        if route := seat.route:
             chosen |= settings.routing(route)
             env[settings.KEY_VARIABLE] = route.key
         # A shared daemon would outlive the pane, and have another environment.
-        argv = [*self.command, "--no-daemon", *settings.flags(chosen), *self.seat.plan.args]
+        argv = [*self.command, "--no-daemon", *settings.flags(chosen | servers), *seat.plan.args]
+        if seat.briefing:
+            text = settings.instructions(seat, said.get("config/read", {}))
+            argv += settings.flags({settings.INSTRUCTIONS: text})
         if Path(self.memory.get("transcript", "")).is_file():
             argv += ["resume", self.memory["session"]]
         return Launch(argv, env)
@@ -130,9 +139,14 @@ class Codex(Agent):
         if rewound:
             await self.clear_leftover(task_id, now)
         elif await self.condition(now) == IDLE:
-            self.memory.pop("transcript", None)
-            await self.host.deliver(Keystrokes("/clear"), now)
-            await Steps(self.host, view).wait(lambda v: not v.shows(envelope.closing(task_id)))
+            await self.start_over(now)
+
+    async def start_over(self, view: View) -> bool:
+        if not await self.enter(Keystrokes("/clear", dialogs=screen.DIALOG_HINTS), view):
+            return False
+        self.memory.pop("transcript", None)
+        await Steps(self.host, view).wait(screen.is_cleared)
+        return True
 
     def tokens(self) -> tuple[int, int] | None:
         return self._conversation.tokens

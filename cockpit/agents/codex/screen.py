@@ -44,6 +44,15 @@ def is_ready(view: View) -> bool:
     return view.title.strip() == "Ready"
 
 
+def is_cleared(view: View) -> bool:
+    """Whether it shows its greeting, and no prompt."""
+    box = input_box(view)
+    if not box or box.text.startswith("/") or not is_ready(view):
+        return False
+    above = view.rows[: box.row]
+    return view.shows(">_ OpenAI Codex") and not any(row.startswith(POINTER) for row in above)
+
+
 def is_starting(view: View) -> bool:
     return not view.title or "Starting" in view.title
 

@@ -1,28 +1,57 @@
 """Codex's settings for one run. They are all flags, so no file of the user's is touched."""
 
-import asyncio
 import json
-import os
-import signal
+import shlex
+import sys
+import tomllib
+from argparse import ArgumentParser
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from pathlib import Path
 
+from cockpit.agents.approvals import approved_lines
 from cockpit.agents.base import Route, Seat
+from cockpit.agents.servers import OWN, servers
 from cockpit.core.records import Json
 
 KEY_VARIABLE = "COCKPIT_PROXY_KEY"
+INSTRUCTIONS = "developer_instructions"
 
-_ASKING_SECONDS = 20
-_LONGEST_REPLY = 1 << 24
+_APPROVER = [sys.executable, "-I", "-S", str(Path(__file__).with_name("approve.py"))]
+_OWN_TOOL_SECONDS = 24 * 3600  # waiting for a task, or for a merge's check
 
 
 def flags(settings: Mapping[str, object]) -> list[str]:
     return [word for key, value in settings.items() for word in ("-c", f"{key}={_toml(value)}")]
 
 
-def hooks(events: Iterable[str], command: str) -> Json:
-    handlers = [{"hooks": [{"type": "command", "command": command}]}]
-    return {f"hooks.{event}": handlers for event in events}
+def hooks(events: Iterable[str], command: str, seat: Seat) -> Json:
+    groups = {event: [_hook(command)] for event in events}
+    if seat.gate:
+        # A patch that comes as a shell command is announced again as apply_patch.
+        groups["PreToolUse"] = [
+            _hook(seat.gate_line("before", "cwd=cwd", "patch=tool_input.command"), "apply_patch"),
+            _hook(seat.gate_line("shell-begins", "call=tool_use_id"), "Bash"),
+        ]
+        groups["PostToolUse"] = [_hook(seat.gate_line("shell-ended", "call=tool_use_id"), "Bash")]
+    if lines := approved_lines(seat.plan):
+        groups["PermissionRequest"] = [_hook(shlex.join([*_APPROVER, lines]), "Bash")]
+    return {f"hooks.{event}": each for event, each in groups.items()}
+
+
+def trust(ours: Json, listed: Json | None) -> Json | None:
+    """The `hooks.state` that trusts our hooks and no others. None if Codex would not say.
+
+    Codex runs a hook only if it knows its hash, and how it hashes is its own affair.
+    """
+    commands = {group["hooks"][0]["command"] for groups in ours.values() for group in groups}
+    with suppress(LookupError, TypeError):
+        return {
+            hook["key"]: {"trusted_hash": hook["currentHash"]}
+            for hook in (listed or {})["data"][0]["hooks"]
+            if hook["source"] == "sessionFlags" and hook["command"] in commands
+        }
+    return None
 
 
 def routing(route: Route) -> Json:
@@ -38,52 +67,49 @@ def routing(route: Route) -> Json:
     return {"model": route.model, "model_provider": "cockpit", "model_providers.cockpit": provider}
 
 
-async def trust(command: list[str], ours: Json, seat: Seat) -> Json | None:
-    """The `hooks.state` that trusts our hooks and no others. None if Codex would not say.
+def mcp(seat: Seat) -> tuple[Json, dict[str, str]]:
+    """Settings, and the variables that keep the values of headers out of them."""
+    settings: Json = {}
+    env: dict[str, str] = {}
+    for name, server in servers(seat).items():
+        if "url" in server:
+            variables = {}
+            for header, value in server["headers"].items():
+                variables[header] = f"COCKPIT_MCP_SECRET_{len(env)}"
+                env[variables[header]] = value
+            entry = {"url": server["url"], "env_http_headers": variables}
+        else:
+            entry = {"command": "/bin/sh", "args": [server["script"]]}
+        if name == OWN:
+            entry["default_tools_approval_mode"] = "approve"
+            entry["tool_timeout_sec"] = _OWN_TOOL_SECONDS
+            entry["required"] = True  # or a first turn may go without it
+        settings[name] = entry
+    return {"mcp_servers": settings} if settings else {}, env
 
-    Codex runs a hook only if it knows its hash, and how it hashes is its own affair.
-    """
-    with suppress(OSError, ValueError, LookupError, TypeError, TimeoutError):
-        async with asyncio.timeout(_ASKING_SECONDS):
-            listed = await _list_hooks([*command, *flags(ours), "app-server"], seat)
-        commands = {handlers[0]["hooks"][0]["command"] for handlers in ours.values()}
-        return {
-            hook["key"]: {"trusted_hash": hook["currentHash"]}
-            for hook in listed["result"]["data"][0]["hooks"]
-            if hook["source"] == "sessionFlags" and hook["command"] in commands
-        }
-    return None
+
+def instructions(seat: Seat, read: Json) -> str:
+    """The user's own, which the flag replaces, and then the briefing. `read` is `config/read`'s."""
+    own = read.get("config", {}).get(INSTRUCTIONS)
+    parser = ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("-p", "--profile", nargs="?")
+    parser.add_argument("-c", "--config", nargs="?", const="", action="append", default=[])
+    chosen, _ = parser.parse_known_args([*seat.plan.command, *seat.plan.args])
+    if chosen.profile:  # the app server takes none
+        home = Path(seat.env.get("CODEX_HOME") or Path(seat.env.get("HOME", "/"), ".codex"))
+        with suppress(OSError, ValueError, KeyError):
+            own = tomllib.loads((home / f"{chosen.profile}.config.toml").read_text())[INSTRUCTIONS]
+    for setting in chosen.config:
+        if setting.startswith(f"{INSTRUCTIONS}="):
+            own = setting.partition("=")[2]
+            with suppress(ValueError):
+                own = tomllib.loads(setting)[INSTRUCTIONS]
+    return f"{own}\n\n{seat.briefing}" if own else seat.briefing
 
 
-async def _list_hooks(argv: list[str], seat: Seat) -> Json:
-    pipe, cwd = asyncio.subprocess.PIPE, seat.plan.cwd
-    server = await asyncio.create_subprocess_exec(
-        *argv,
-        stdin=pipe,
-        stdout=pipe,
-        stderr=asyncio.subprocess.DEVNULL,
-        env=seat.env,
-        cwd=cwd,
-        limit=_LONGEST_REPLY,
-        start_new_session=True,
-    )
-    assert server.stdin and server.stdout
-    try:
-        for method, params in (
-            ("initialize", {"clientInfo": {"name": "cockpit", "version": "1"}}),
-            ("hooks/list", {"cwds": [cwd]}),
-        ):
-            request = {"id": method, "method": method, "params": params}
-            server.stdin.write(f"{json.dumps(request)}\n".encode())
-            reply: Json = {}
-            while reply.get("id") != method:
-                reply = json.loads(await server.stdout.readline())
-        server.stdin.close()
-        await server.wait()
-        return reply
-    finally:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(server.pid, signal.SIGKILL)
+def _hook(command: str, tool: str | None = None) -> Json:
+    group: Json = {"hooks": [{"type": "command", "command": command}]}
+    return group | {"matcher": f"^{tool}$"} if tool else group
 
 
 def _toml(value: object) -> str:
@@ -91,4 +117,4 @@ def _toml(value: object) -> str:
         return "{" + ",".join(f"{_toml(key)}={_toml(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ",".join(map(_toml, value)) + "]"
-    return json.dumps(value, ensure_ascii=False)
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")

@@ -42,6 +42,8 @@ class Gemini(Agent):
     program = "gemini"
     needs = frozenset({"model"})  # its login stays behind in the user's own home
     sees_images = False  # it skips an image named with `@path`, and sends the text without it
+    takes = Agent.takes | {"allow", "mcp"}
+    has_tool_hooks = True
 
     def __init__(self, seat: Seat, memory: Json) -> None:
         super().__init__(seat, memory)
@@ -124,14 +126,19 @@ class Gemini(Agent):
         # It takes a prompt back by itself, unless a tool has run.
         if not self._transcript.has_task(task_id):
             return
-        rewound = await rewind(self.host, task_id, view)
+        rewound = await rewind(self, task_id, view)
         if (now := await self.host.look()).keys != view.keys:
             return
         if rewound:
             await self.clear_leftover(task_id, now)
         elif screen.is_empty(now):
-            self.memory["started"] = False
-            await run_command(self.host, "/clear", now)
+            await self.start_over(now)
+
+    async def start_over(self, view: View) -> bool:
+        if cleared := await run_command(self, "/clear", view):
+            self.memory["started"] = False  # until the hook of the new conversation
+            self.memory.pop("transcript", None)
+        return cleared
 
     def tokens(self) -> tuple[int, int] | None:
         if not self._closed:

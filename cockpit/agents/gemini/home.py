@@ -10,13 +10,19 @@ from contextlib import suppress
 from pathlib import Path
 
 from cockpit.agents.base import Route, Seat
+from cockpit.agents.checkup import table
+from cockpit.agents.gemini import trust
+from cockpit.agents.gemini.policy import EDITING_TOOLS, SHELL, policy
 from cockpit.agents.jsonc import commented_json
+from cockpit.agents.servers import OWN, servers
 from cockpit.core.paths import write_private
 from cockpit.core.records import Json
 
 VERBATIM = "cockpit"
 """A command whose arguments reach the model with no `@word` expanded."""
 
+_OWN_TOOL_MS = 24 * 3600 * 1000  # waiting for a task, or for a merge's check
+_DOLLAR = r"\${COCKPIT_UNSET:-$}"  # variables in a header are expanded twice
 # Conversations and bookkeeping stay apart from the user's, and their login is not needed.
 _NOT_LINKED = re.compile(r"(settings|projects|state|oauth_creds)\.json.*|commands|tmp|history")
 
@@ -31,17 +37,49 @@ def prepare(seat: Seat, route: Route, events: Iterable[str], hook: str) -> dict[
     _link(theirs.glob("commands/*"), ours / "commands")
     command = 'description = "How cockpit hands over a task"\nprompt = "A task follows."\n'
     write_private(ours / "commands" / f"{VERBATIM}.toml", command)
-    settings = _layered(theirs / "settings.json", _settings(route, events, hook))
-    write_private(ours / "settings.json", settings)
-    trust = "GEMINI_CLI_TRUSTED_FOLDERS_PATH"
+    if seat.briefing:
+        write_private(ours / "GEMINI.md", _instructions(seat.briefing, theirs / "GEMINI.md"))
+    settings = _settings(route, events, hook)
+    settings["hooks"] |= _gate_hooks(seat) if seat.gate else {}
+    settings["mcpServers"] = {name: _server(name, each) for name, each in servers(seat).items()}
+    if rules := policy(seat):
+        settings["policyPaths"] = [str(write_private(seat.files / "policy.toml", rules))]
+    write_private(ours / "settings.json", _layered(theirs / "settings.json", settings, ours))
     return {
         "GEMINI_CLI_HOME": str(home),
         "GEMINI_API_KEY": route.key,
         "GOOGLE_GEMINI_BASE_URL": route.url,
         "GOOGLE_GENAI_USE_VERTEXAI": "false",
-        # The human's answer about a folder outlasts the shift.
-        trust: seat.env.get(trust) or str(theirs / "trustedFolders.json"),
+        trust.VARIABLE: str(trust.trust_file(seat, theirs)),
     }
+
+
+def _instructions(briefing: str, users: Path) -> str:
+    """Outside a code fence, Gemini CLI takes an `@word` for a file to import."""
+    fence = "`" * (3 + max(map(len, re.findall("`+", briefing)), default=0))
+    return f"Follow these instructions:\n{fence}\n{briefing}\n{fence}\n\n{_read(users)}"
+
+
+def _gate_hooks(seat: Seat) -> Json:
+    def group(tools: str, *question: str) -> Json:
+        hook = {"type": "command", "name": "cockpit gate", "command": seat.gate_line(*question)}
+        return {"matcher": f"^({tools})$", "hooks": [hook]}
+
+    edits = group("|".join(EDITING_TOOLS), "before", "cwd=cwd", "path=tool_input.file_path")
+    return {
+        "BeforeTool": [edits, group(SHELL, "shell-begins", "call=tool_input.command")],
+        "AfterTool": [group(SHELL, "shell-ended", "call=tool_input.command")],
+    }
+
+
+def _server(name: str, server: Json) -> Json:
+    if "url" in server:
+        headers = {
+            header: value.replace("$", _DOLLAR) for header, value in server["headers"].items()
+        }
+        return {"httpUrl": server["url"], "headers": headers}
+    entry: Json = {"command": "/bin/sh", "args": [server["script"]]}
+    return entry | {"timeout": _OWN_TOOL_MS} if name == OWN else entry
 
 
 def _settings(route: Route, events: Iterable[str], hook: str) -> Json:
@@ -62,14 +100,24 @@ def _settings(route: Route, events: Iterable[str], hook: str) -> Json:
     }
 
 
-def _layered(users: Path, ours: Json) -> str:
-    text = "{}"
-    with suppress(FileNotFoundError):
-        text = users.read_text(encoding="utf-8-sig", errors="replace")
+def _layered(users: Path, ours: Json, folder: Path) -> str:
     try:
-        return json.dumps(_merge(commented_json(text), ours), indent=2)
+        theirs = commented_json(text := _read(users))
     except ValueError:
         return text  # Gemini CLI says what is wrong with it
+    if isinstance(theirs, dict):
+        # Naming any policy turns the usual folder off.
+        if "policyPaths" in ours and not theirs.get("policyPaths"):
+            theirs["policyPaths"] = [str(folder / "policies")]
+        for name in ours["mcpServers"]:
+            table(theirs, "mcpServers").pop(name, None)
+    return json.dumps(_merge(theirs, ours), indent=2)
+
+
+def _read(file: Path) -> str:
+    with suppress(FileNotFoundError):
+        return file.read_text(encoding="utf-8-sig", errors="replace")
+    return ""
 
 
 def _merge(under: object, over: object) -> object:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable
 
 from cockpit.agents import envelope
+from cockpit.agents.base import Agent
 from cockpit.agents.gemini import screen
 from cockpit.agents.steps import ENTER, ESCAPE, Steps
-from cockpit.pane.link import HostLink
-from cockpit.pane.view import Keystrokes, View
+from cockpit.pane.view import Keystrokes, View, squash
 
 SETTLE_SECONDS = 0.15
 """Gemini CLI takes an Enter within 40 ms of a paste for a line break."""
@@ -18,14 +18,23 @@ _PICKED = re.compile(r"│ ● (.*)")
 _ONLY_CONVERSATION = re.compile(r"(\d)\. Rewind conversation *│\n(?!│ +(and|revert))")
 
 
-async def run_command(host: HostLink, command: str, seen: View) -> None:
-    await host.deliver(Keystrokes(command, shows=f"> {command}", settle=SETTLE_SECONDS), seen)
+async def run_command(agent: Agent, command: str, seen: View) -> bool:
+    def holds_it(view: View) -> bool:
+        return squash(screen.input_box(view) or "")[1:].startswith(command)
+
+    typed = Keystrokes(command, shows=f"> {command}", settle=SETTLE_SECONDS)
+    if not await agent.enter(typed, seen):
+        return False
+    steps = Steps(agent.host, seen)
+    if not await steps.wait(lambda view: not holds_it(view)):  # it took Enter for a line break
+        return bool(await steps.press(ENTER, holds_it, lambda view: not holds_it(view)))
+    return True
 
 
-async def rewind(host: HostLink, task_id: str, start: View) -> bool:
+async def rewind(agent: Agent, task_id: str, start: View) -> bool:
     """Work the /rewind menu, which leaves the task in the input box. False if it is not found."""
-    steps = Steps(host, start)
-    await run_command(host, "/rewind", start)
+    steps = Steps(agent.host, start)
+    await run_command(agent, "/rewind", start)
     view = await steps.wait(lambda v: "Stay at current" in _picked(v))
     for _ in range(_LATER_PROMPTS):
         if not view:
@@ -37,7 +46,7 @@ async def rewind(host: HostLink, task_id: str, start: View) -> bool:
             break
         view = await steps.press(_UP, _picked, _pointer_left(view))
     for _ in ("confirmation", "list"):
-        if _picked(view := await host.look()):
+        if _picked(view := await agent.host.look()):
             await steps.press(ESCAPE, _picked, _pointer_left(view))
     return False
 

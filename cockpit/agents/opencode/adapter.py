@@ -6,10 +6,12 @@ from collections.abc import AsyncIterator
 from contextlib import closing, suppress
 
 from cockpit.agents import envelope
+from cockpit.agents.approvals import approved_lines
 from cockpit.agents.base import Agent, Launch, Seat
 from cockpit.agents.opencode import database
-from cockpit.agents.opencode.settings import plugin_variables, routing_variables
+from cockpit.agents.opencode.settings import inline_variables, plugin_variables
 from cockpit.agents.refusals import refusal
+from cockpit.agents.servers import OWN
 from cockpit.agents.signals import (
     BUSY,
     DRAFT,
@@ -33,6 +35,7 @@ from cockpit.pane.view import Keystrokes, View, pasted_images
 
 _PLUGIN_SECONDS = 10
 _COMMAND_SECONDS = 10
+_RETRY_SECONDS = 1
 _BOX_EDGE = "┃"
 _IMAGE = r"\[Image\d+\]"
 _DIALOG_HINTS = ("Permission required", "Update available")
@@ -54,6 +57,8 @@ class OpenCode(Agent):
     program = "opencode"
     narrowest = 40
     sees_images = True
+    takes = Agent.takes | {"allow", "mcp"}
+    has_tool_hooks = True
 
     def __init__(self, seat: Seat, memory: Json) -> None:
         super().__init__(seat, memory)
@@ -69,10 +74,13 @@ class OpenCode(Agent):
             "bell": str(self.seat.bell),
             "socket": str(self._socket),
             "session": self.memory.get("session"),
+            "approved": {
+                "lines": approved_lines(self.seat.plan),
+                "edits": bool(self.seat.plan.worktree),
+                "server": OWN if self.seat.cockpit else None,
+            },
         }
-        env = plugin_variables(self.seat, options)
-        if self.seat.route:
-            env |= routing_variables(self.seat.route, self.seat.env)
+        env = plugin_variables(self.seat, options) | inline_variables(self.seat)
         await database.prepare(self.command, self.seat)
         return Launch([*self.command, *self.seat.plan.args], env)
 
@@ -122,6 +130,13 @@ class OpenCode(Agent):
     async def forget(self, task_id: str, view: View) -> None:
         if not await self._tell("forget", task_id):
             raise CockpitError(f"OpenCode does not answer: cockpit restart {self.seat.plan.name}")
+
+    async def start_over(self, view: View) -> bool:
+        if not await self._tell("startOver"):
+            self.seat.wake(_RETRY_SECONDS)
+            return False
+        self.memory["session"] = None
+        return True
 
     def tokens(self) -> tuple[int, int] | None:
         return self._tokens

@@ -55,7 +55,13 @@ async function tui(api, options) {
 
   const handlers = {
     ...turns.handlers,
-    "permission.asked": ({ id }) => waiting.set(id, "permission"),
+    "permission.asked": (request) => {
+      const leaveToHuman = () => waiting.set(request.id, "permission")
+      if (!isApproved(request, options.approved)) return leaveToHuman()
+      api.client.permission
+        .reply({ requestID: request.id, reply: "once" }, { throwOnError: true })
+        .catch(() => (leaveToHuman(), publish()))
+    },
     "question.asked": ({ id }) => waiting.set(id, "question"),
     "permission.replied": ({ requestID }) => waiting.delete(requestID),
     "question.replied": ({ requestID }) => waiting.delete(requestID),
@@ -113,6 +119,14 @@ async function tui(api, options) {
       }
       return true
     },
+
+    async startOver() {
+      if (!shownSession()) return true
+      api.route.navigate("home")
+      // Until the next frame, keys would go to the input box that is being taken down.
+      await new Promise((resolve) => api.renderer.once("frame", resolve).requestRender())
+      return !shownSession()
+    },
   }
 
   await serve(options.socket, async (request) => {
@@ -126,6 +140,19 @@ async function tui(api, options) {
   }
   api.renderer.on("frame", publish)
   api.renderer.requestRender()
+}
+
+/** Rules in its settings would outrank the user's own `deny`, and the plan agent's. */
+function isApproved({ permission, patterns, metadata }, { lines, edits, server }) {
+  if (permission === "bash") {
+    return Boolean(lines) && new RegExp(`^(?:${lines})$`).test(metadata.command.trim())
+  }
+  if (permission === "edit") {
+    // Paths are from the top of the worktree. Where a patch moves a file to is in its metadata.
+    const paths = [...patterns, ...(metadata.files ?? []).map((file) => file.relativePath)]
+    return edits && paths.every((path) => !/^(\.\.|\.git)?(\/|$)/.test(path))
+  }
+  return Boolean(server) && permission.startsWith(`${server}_`)
 }
 
 /** Unlike /undo, this leaves the files as they are. */

@@ -6,11 +6,13 @@ from pathlib import Path
 
 from cockpit.agents.base import Route, Seat
 from cockpit.agents.jsonc import commented_json
+from cockpit.agents.servers import OWN, servers
 from cockpit.core.errors import BadInput
 from cockpit.core.paths import write_private
 from cockpit.core.records import Json
 
-_PLUGIN = Path(__file__).with_name("plugin.js")
+_PLUGIN, _GATE = (Path(__file__).with_name(name) for name in ("plugin.js", "gate.js"))
+_OWN_TOOL_MS = 24 * 3600 * 1000  # waiting for a task, or for a merge's check
 _PROVIDER, _KEY_VARIABLE = "cockpit", "COCKPIT_PROXY_KEY"
 _TUI_FILE, _INLINE = "OPENCODE_TUI_CONFIG", "OPENCODE_CONFIG_CONTENT"
 _BUILT_IN_AGENTS = ("build", "plan", "general", "explore", "title", "summary", "compaction")
@@ -28,9 +30,30 @@ def plugin_variables(seat: Seat, options: Json) -> dict[str, str]:
     return {_TUI_FILE: str(write_private(seat.files / "tui.json", json.dumps(settings)))}
 
 
-def routing_variables(route: Route, env: dict[str, str]) -> dict[str, str]:
+def inline_variables(seat: Seat) -> dict[str, str]:
     """Inline settings outrank a project's, which those in a file would not."""
-    settings = _parse(env.get(_INLINE, ""), _INLINE)
+    settings, env = _parse(seat.env.get(_INLINE, ""), _INLINE), {}
+    if seat.route:
+        _route(settings, seat.route)
+        env[_KEY_VARIABLE] = seat.route.key
+    if seat.briefing:
+        briefing = write_private(seat.files / "briefing.md", seat.briefing)
+        settings.setdefault("instructions", []).append(str(briefing))
+    if seat.gate:
+        settings.setdefault("plugin", []).append([_GATE.as_uri(), {"gate": seat.gate}])
+    for name, server in servers(seat).items():
+        settings.setdefault("mcp", {})[name] = _server(name, server)
+    return env | {_INLINE: json.dumps(settings)}
+
+
+def _server(name: str, server: Json) -> Json:
+    if "url" in server:
+        return {"type": "remote", "enabled": True, **server}
+    entry: Json = {"type": "local", "enabled": True, "command": ["/bin/sh", server["script"]]}
+    return entry | {"timeout": _OWN_TOOL_MS} if name == OWN else entry
+
+
+def _route(settings: Json, route: Route) -> None:
     model = f"{_PROVIDER}/{route.model}"
     settings.setdefault("provider", {})[_PROVIDER] = {
         "npm": "@ai-sdk/openai-compatible",
@@ -42,7 +65,6 @@ def routing_variables(route: Route, env: dict[str, str]) -> dict[str, str]:
         settings.setdefault("agent", {}).setdefault(name, {})["model"] = model
     settings |= {"model": model, "small_model": model}
     settings |= {"enabled_providers": [_PROVIDER], "disabled_providers": []}
-    return {_INLINE: json.dumps(settings), _KEY_VARIABLE: route.key}
 
 
 def _anchored(plugin: str | list[str], folder: Path) -> object:

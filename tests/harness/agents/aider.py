@@ -14,6 +14,8 @@ class AiderKit(Kit):
     approve_keys = ("y", "Enter")
     keeps_conversation_after_failure = False
     remembers_images = False
+    has_tools = False
+    has_system_prompt = False
 
     def own_login(self, project, model, **keys):
         """Straight to the scripted model, which is also quicker than waiting for a proxy."""
@@ -26,6 +28,13 @@ class AiderKit(Kit):
 
     def is_aside(self, request):
         return "summarize" in request.messages[0][1].lower()[:200]
+
+    def instruct(self, project):
+        (conventions := project.home / "CONVENTIONS.md").write_text(self.OWN_INSTRUCTIONS)
+        (project.home / ".aider.conf.yml").write_text(f"read: {conventions}\n")
+
+    def writes(self, path, text):
+        return Reply(edit(path, text))
 
     def needs_approval(self, project):
         return Reply(edit("../approved.txt", "yes\n")), project.scratch / "approved.txt"

@@ -20,6 +20,12 @@ class ClaudeKit(Kit):
         env["CLAUDE_CODE_MAX_RETRIES"] = "0"
         return self.pane(project, model, **keys) | {"model": None, "env": env | keys.get("env", {})}
 
-    def needs_approval(self, project):
-        command = {"command": "touch approved.txt"}
-        return Reply(tool="Bash", arguments=command), project.root / "approved.txt"
+    def instruct(self, project):
+        (project.home / ".claude").mkdir(exist_ok=True)
+        (project.home / ".claude/CLAUDE.md").write_text(self.OWN_INSTRUCTIONS)
+
+    def writes(self, path, text):
+        return Reply(tool="Write", arguments={"file_path": str(path), "content": text})
+
+    def runs(self, command):
+        return Reply(tool="Bash", arguments={"command": command})

@@ -24,7 +24,15 @@ class CodexKit(Kit):
     def settings(self, project):
         return project.home / ".codex" / "config.toml"
 
-    def needs_approval(self, project):
-        command = {"cmd": "touch approved.txt", "justification": "May I?"}
-        command["sandbox_permissions"] = "require_escalated"
-        return Reply(tool="exec_command", arguments=command), project.root / "approved.txt"
+    def instruct(self, project):
+        with self.settings(project).open("a") as file:
+            file.write(f'developer_instructions = "{self.OWN_INSTRUCTIONS}"\n')
+
+    def writes(self, path, text):
+        lines = "".join(f"+{line}\n" for line in text.splitlines())
+        patch = f"*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch"
+        return Reply(tool="exec_command", arguments={"cmd": f"apply_patch <<'EOF'\n{patch}\nEOF"})
+
+    def runs(self, command):
+        outside_sandbox = {"sandbox_permissions": "require_escalated", "justification": "May I?"}
+        return Reply(tool="exec_command", arguments={"cmd": command, **outside_sandbox})

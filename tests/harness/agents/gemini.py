@@ -23,6 +23,14 @@ class GeminiKit(Kit):
         trust = {str(project.root): "TRUST_FOLDER"} if trusted else {}
         (folder / "trustedFolders.json").write_text(json.dumps(trust))
 
-    def needs_approval(self, project):
-        command = {"command": "touch approved.txt"}
-        return Reply(tool="run_shell_command", arguments=command), project.root / "approved.txt"
+    def instruct(self, project):
+        (project.home / ".gemini/GEMINI.md").write_text(self.OWN_INSTRUCTIONS)
+
+    def writes(self, path, text):
+        return Reply(tool="write_file", arguments={"file_path": str(path), "content": text})
+
+    def runs(self, command):
+        return Reply(tool="run_shell_command", arguments={"command": command})
+
+    def calls(self, server, tool, **arguments):
+        return Reply(tool=f"mcp_{server}_{tool}", arguments=arguments)

@@ -1,7 +1,9 @@
+from cockpit.demo.model import Reply
 from tests.harness.project import require
 
 
 class Kit:
+    OWN_INSTRUCTIONS = "Be brief, says the user."
     name = ""
     interrupt_key = "Escape"
     suspend_keys = ("C-z",)
@@ -21,6 +23,10 @@ class Kit:
     """Whether Enter sends a line even if it comes faster than fingers could type it."""
     ctrl_z_undoes = False
     """Whether Ctrl-Z suspends the agent only while its input box has nothing to undo."""
+    has_system_prompt = True
+    """Whether its briefing goes there, and not into a message of the user's."""
+    has_tools = True
+    """Whether it runs commands and has MCP servers, and hooks that see what it does."""
 
     def pane(self, project, model, **keys):
         """Set the scratch HOME up as that of someone who has used the agent; give its entry."""
@@ -41,4 +47,20 @@ class Kit:
 
     def needs_approval(self, project):
         """A reply that makes the agent ask the human, and the file that approving creates."""
+        return self.runs("touch approved.txt"), project.root / "approved.txt"
+
+    def instruct(self, project):
+        """Put `OWN_INSTRUCTIONS` where the user would, for all their projects."""
         raise NotImplementedError
+
+    def writes(self, path, text):
+        """A reply that creates a file, with the agent's own tool for that."""
+        raise NotImplementedError
+
+    def runs(self, command):
+        """A reply that runs a shell command, in a way that needs approval."""
+        raise NotImplementedError
+
+    def calls(self, server, tool, **arguments):
+        """A reply that calls a tool of an MCP server."""
+        return Reply(tool=f"mcp__{server}__{tool}", arguments=arguments)

@@ -13,7 +13,8 @@ class OpenCodeKit(Kit):
     def prepare(self, project):
         folder = project.home / ".config" / "opencode"
         folder.mkdir(parents=True, exist_ok=True)
-        settings = {"$schema": "https://opencode.ai/config.json", "permission": {"bash": "ask"}}
+        settings = {"$schema": "https://opencode.ai/config.json"}
+        settings["permission"] = dict.fromkeys(("bash", "edit", "cockpit_*"), "ask")
         (folder / "opencode.json").write_text(json.dumps(settings))
         for what in ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD"):
             project.env[f"OPENCODE_DISABLE_{what}"] = "1"
@@ -28,6 +29,14 @@ class OpenCodeKit(Kit):
         env = {"OPENCODE_CONFIG_CONTENT": json.dumps(settings)}
         return self.pane(project, model, **keys) | {"model": None, "env": env | keys.get("env", {})}
 
-    def needs_approval(self, project):
-        command = {"command": "touch approved.txt", "description": "Create a file"}
-        return Reply(tool="bash", arguments=command), project.root / "approved.txt"
+    def instruct(self, project):
+        (project.home / ".config/opencode/AGENTS.md").write_text(self.OWN_INSTRUCTIONS)
+
+    def writes(self, path, text):
+        return Reply(tool="write", arguments={"filePath": str(path), "content": text})
+
+    def runs(self, command):
+        return Reply(tool="bash", arguments={"command": command, "description": "Run it"})
+
+    def calls(self, server, tool, **arguments):
+        return Reply(tool=f"{server}_{tool}", arguments=arguments)
