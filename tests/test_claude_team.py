@@ -81,8 +81,9 @@ def team():
 
 def test_an_orchestrator_has_cockpits_tools_at_once_and_needs_no_approval(team):
     calls = Reply(tool="mcp__cockpit__peek", arguments={"pane": "reader"}), bash("cockpit status")
-    screen, status = team.results("lead", *calls)
-    assert "chosen-by-role" in screen and "reader" in status
+    read = Reply(tool="Read", arguments={"file_path": str(team.tree("worker") / "notes.txt")})
+    screen, status, notes = team.results("lead", *calls, read)
+    assert "Claude Code" in screen and "reader" in status and "first note" in notes
     assert "mcp__cockpit__send" in next(r.tools for r in team.model.requests if r.tools)
 
 
@@ -124,7 +125,8 @@ def test_a_command_that_changes_the_users_checkout_is_told_so(team, code):
     stray, script = team.project.root / f"stray{code}", team.project.scratch / "stray.sh"
     script.write_text(f'echo stray > "{stray}"; exit {code}')
     team.results("lead", bash(f"sh {script}"))
-    assert f": {stray.name}. That is recorded" in json.dumps(team.model.requests[-1].body)
+    last = [request for request in team.model.requests if request.tools][-1]
+    assert f": {stray.name}. That is recorded" in json.dumps(last.body)
     stray.unlink()
 
 

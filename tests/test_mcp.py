@@ -1,9 +1,10 @@
 """`cockpit mcp`, through the SDK's own client."""
 
 import json
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
+import psutil
 import pytest
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
@@ -63,6 +64,12 @@ def tools(project):
         yield tools
 
 
+def is_server(process, caller):
+    with suppress(psutil.Error):
+        return "mcp" in process.cmdline() and process.environ().get(CALLER_VARIABLE) == caller
+    return False
+
+
 def until(file):
     return f"until [ -e '{file}' ]; do sleep 0.05; done; echo went"
 
@@ -117,10 +124,12 @@ def test_a_pane_has_its_own_rights_and_a_wait_that_it_gave_up_loses_no_result(pr
         waiver = {"reason": "x", "paths": ["a"], "note": "x", "pane": "worker"}
         assert "the human's alone" in own.texts("waive", fails=True, **waiver)[0]
         child = own("send", target="plain", text=until(go))["id"]
+        (server,) = [p for p in project.processes() if is_server(p, caller)]
+        at_rest = len(server.net_connections("unix"))
         waiting = own.start("wait", id=child)
-        own("status")
+        wait_for(lambda: len(server.net_connections("unix")) > at_rest, "the wait to begin")
         waiting.cancel()
-        own("status")
+        wait_for(lambda: len(server.net_connections("unix")) == at_rest, "the wait to end")
         go.touch()
         assert project.client.wait(child, PATIENCE).parent == parent.id
     end.touch()

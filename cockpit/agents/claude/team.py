@@ -53,8 +53,9 @@ def approvals(seat: Seat) -> list[str]:
     open_ended += [f"cockpit {name}" for name in _COMMANDS if seat.cockpit]
     rules += map(_starting_with, open_ended)
     if plan.worktree:
-        folder = re.sub(r"[*?\[\]\\]", r"\\\g<0>", plan.worktree)
-        rules.append(_rule("Edit", f"/{folder}/**"))
+        rules += _in_folder("Edit", Path(plan.worktree))
+    if plan.worktree and seat.cockpit:  # where `cockpit path` leads
+        rules += _in_folder("Read", Path(plan.worktree).parent)
     return [*rules, "mcp__cockpit"] if seat.cockpit else rules
 
 
@@ -144,6 +145,13 @@ def _exactly(command: str) -> Iterator[str]:
 
 def _starting_with(command: str) -> str:
     return _rule("Bash", f"{command}:*")
+
+
+def _in_folder(tool: str, folder: Path) -> Iterator[str]:
+    """Behind a link, a file must be allowed by both of its names."""
+    for name in dict.fromkeys([folder, folder.resolve()]):
+        pattern = re.sub(r"[*?\[\]\\]", r"\\\g<0>", str(name))
+        yield _rule(tool, f"/{pattern}/**")
 
 
 def _rule(tool: str, content: str) -> str:
