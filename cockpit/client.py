@@ -18,6 +18,7 @@ from cockpit.core.files import image_type, read_text
 from cockpit.core.paths import Paths, write_private
 from cockpit.core.records import HUMAN, Json, Pane, Status, Task, Turn, Waiver, new_id
 from cockpit.core.text import clean_task, quoted
+from cockpit.run_client import RunClient
 
 if TYPE_CHECKING:
     from cockpit.core.gaps import Gap
@@ -46,6 +47,7 @@ class Client:
         self.paths = Paths.find(Path(directory))
         self._connection = Connection(self.paths, tell)
         self._call = self._connection.call
+        self.runs = RunClient(self.paths, self._call, self.ledger)
 
     def __enter__(self) -> Self:
         return self

@@ -124,10 +124,10 @@ def story():
         model.script = (story := Story(project)).answer
         cheap, dear = {"model": "cheap", "worktree": True}, {"model": "dear", "worktree": True}
         project.up(
-            AIDER.pane(project, model, count=4, escalate_to="senior", **cheap),
-            CLAUDE.pane(project, model, name="senior", **dear),
-            CLAUDE.pane(project, model, name="lead", role="orchestrator", allow="python3", **dear),
-            AIDER.pane(project, model, name="gated", role="orchestrator", **cheap),
+            AIDER.pane(project, model, count=4, escalate_to="senior") | cheap,
+            CLAUDE.pane(project, model, name="senior") | dear,
+            CLAUDE.pane(project, model, name="lead", role="orchestrator", allow="python3") | dear,
+            AIDER.pane(project, model, name="gated", role="orchestrator") | cheap,
             models={
                 "cheap": model.entry(model="openai/cheap", **CHEAP),
                 "dear": model.entry(model="openai/dear", **DEAR),

@@ -159,6 +159,10 @@ class Agent(ABC):
         """Which of its role's `tools` and `model` have no effect on it."""
         return [key for key in ("tools", "model") if getattr(plan.role, key) is not None]
 
+    def files_read(self) -> list[str]:
+        """In the turn whose ending it has just reported, as far as its tool hooks tell."""
+        return []
+
     def tokens(self) -> Tokens | Awaitable[Tokens]:
         """Tokens in (cached ones too) and out of the turn whose ending it has just reported."""
         return None

@@ -13,6 +13,7 @@ COMMANDS = {
     **dict.fromkeys(["up", "attach", "down", "status", "restart"], "shift"),
     **dict.fromkeys(["send", "wait", "show", "tasks", "cancel", "retry"], "tasks"),
     **dict.fromkeys(["diff", "path", "merge", "discard", "waive"], "branches"),
+    **dict.fromkeys(["run", "runs", "approve"], "runs"),
     **dict.fromkeys(["peek", "keys"], "panes"),
     **dict.fromkeys(["health", "ask", "budget"], "models"),
     "doctor": "doctor",

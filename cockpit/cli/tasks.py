@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
-from cockpit.cli import options, output
+from cockpit.cli import options, output, runs
 from cockpit.client import Client
 from cockpit.core.errors import BadInput, CockpitError, ExitCode, NotRunning
-from cockpit.core.records import Task
+from cockpit.core.records import Task, is_run
 from cockpit.core.states import PaneState, TaskState
 from cockpit.core.text import headline, span
 
@@ -69,7 +69,8 @@ def wait(task_id: str, timeout: float | None, as_json: bool) -> int:
     Example: cockpit wait k3x9 --timeout 600
     """
     with Client(tell=output.note) as client:
-        return _await(client, task_id, timeout, as_json)
+        waiting = runs.await_run if is_run(task_id) else _await
+        return waiting(client, task_id, timeout, as_json)
 
 
 @click.command()
@@ -84,6 +85,8 @@ def retry(task_id: str, wait: bool, timeout: float | None, as_json: bool) -> int
     Example: cockpit retry k3x9 --wait
     """
     with Client(tell=output.note) as client:
+        if is_run(task_id):
+            return runs.follow(client, client.runs.retry(task_id), wait, timeout, as_json)
         return _follow(client, client.retry(task_id), wait, timeout, as_json)
 
 
@@ -97,6 +100,8 @@ def cancel(task_id: str, as_json: bool) -> int:
     Example: cockpit cancel k3x9
     """
     with Client(tell=output.note) as client:
+        if is_run(task_id):
+            return runs.cancel_run(client, task_id, as_json)
         task = client.cancel(task_id)
     cancelled = task.state is TaskState.CANCELLED
     if as_json:
@@ -117,6 +122,9 @@ def show(task_id: str, turns: bool, as_json: bool) -> None:
     Example: cockpit show k3x9
     """
     with Client() as client:
+        if is_run(task_id):
+            runs.show_run(client, task_id, turns, as_json)
+            return
         task = client.show(task_id)
         said = client.turns(task.id) if turns else []
     if as_json:

@@ -26,6 +26,16 @@ def read_text(path: Path | None) -> str:
         raise BadInput(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
 
 
+def image_suffix(path: Path) -> str | None:
+    """Such as `.png`, by what a file without a name of its own starts with."""
+    with path.open("rb") as file:
+        start = file.read(12)
+    heads = start, start[8:] if start.startswith(b"RIFF") else b""
+    return next(
+        (f".{k}" for k, mark in _SIGNATURES.items() for h in heads if h.startswith(mark)), None
+    )
+
+
 def image_type(path: Path) -> str | None:
     """Such as `image/png`, or None if the name is no image's."""
     if (kind := _IMAGES.get(path.suffix.lower())) is None:

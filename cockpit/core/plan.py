@@ -96,6 +96,8 @@ class Plan:
     """Who may merge besides the human; `human` for nobody."""
     notify: list[str] = field(default_factory=list)
     """Apprise URLs, or the variables that hold them."""
+    roles: dict[str, str] = field(default_factory=dict)
+    """Who plays each role of a flow."""
     rule_files: list[str] = field(default_factory=list)
     """The layout and role files that are in force."""
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from cockpit.core.states import PaneState, TaskState, TurnKind
+from cockpit.core.states import PaneState, StepState, TaskState, TurnKind
 
 Json = dict[str, Any]
 
@@ -23,6 +23,14 @@ _ID_LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"
 
 def new_id() -> str:
     return "".join(_ID_LETTERS[byte % len(_ID_LETTERS)] for byte in os.urandom(8))
+
+
+def new_run_id() -> str:
+    return f"run-{new_id()[:6]}"
+
+
+def is_run(some_id: str) -> bool:
+    return some_id.startswith("run-")
 
 
 @dataclass(frozen=True)
@@ -46,9 +54,18 @@ class Task:
     """Why the verdict is what it is."""
     evidence: str | None = None
     open_points: str | None = None
+    found: str | None = None
     """In the agent's own words."""
+    read: list[str] | None = None
+    """The files that its tool hooks have seen it read."""
     parent: str | None = None
     continues: str | None = None
+    fresh: bool = False
+    onto: str | None = None
+    writes: list[str] | None = None
+    """From a flow: an empty conversation, the branch to start from, and all that it may change."""
+    conflicts: list[str] | None = None
+    """The files in which it was given conflicts to resolve."""
     branch: str | None = None
     base: str | None = None
     commit: str | None = None
@@ -122,6 +139,59 @@ class Waiver:
     reason: str
     paths: list[str]
     note: str
+
+
+@dataclass(frozen=True)
+class Step:
+    number: int
+    name: str
+    state: StepState
+    role: str | None
+    target: str | None
+    """Who was asked: a pane, a pool, a model, `sh` or `human`. None if it only holds steps."""
+    task: str | None
+    started: float | None
+    ended: float | None
+    expect: str | None
+    cost_usd: float | None
+    """Of a plain model's answer. A task has its own."""
+    text: str | None
+    result: object
+    error: str | None
+
+    @classmethod
+    def from_json(cls, data: Json) -> Self:
+        return cls(**{**data, "state": StepState(data["state"])})
+
+
+@dataclass(frozen=True)
+class Run:
+    id: str
+    shift: int
+    flow: str
+    state: TaskState
+    created: float
+    ended: float | None
+    goal: str
+    result: str | None
+    error: str | None
+    cost_usd: float | None
+    steps: list[Step]
+
+    @property
+    def progress(self) -> str:
+        """Steps that fan out are counted as they appear."""
+        waiting = [step.name for step in self.steps if step.state is StepState.WAITING]
+        counted = f"{sum(step.state.final for step in self.steps)} of {len(self.steps)}"
+        return f"{counted}; {', '.join(waiting)} waits for you" if waiting else counted
+
+    def to_json(self) -> Json:
+        return vars(self) | {"steps": [vars(step) for step in self.steps]}
+
+    @classmethod
+    def from_json(cls, data: Json) -> Self:
+        steps = [Step.from_json(step) for step in data["steps"]]
+        return cls(**{**data, "state": TaskState(data["state"]), "steps": steps})
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,24 @@ class TaskState(StrEnum):
         return self not in NEXT_STATES
 
 
+class StepState(StrEnum):
+    """Of a step of a flow. A run has the states of a task."""
+
+    QUEUED = "queued"
+    RUNNING = "running"
+    WAITING = "waiting"
+    DONE = "done"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+    CANCELLED = "cancelled"
+    REPLACED = "replaced"
+    """By a new plan, or by a second try."""
+
+    @property
+    def final(self) -> bool:
+        return self not in (StepState.QUEUED, StepState.RUNNING, StepState.WAITING)
+
+
 class Verdict(StrEnum):
     COMPLETE = "complete"
     PARTIAL = "partial"

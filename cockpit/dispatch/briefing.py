@@ -1,9 +1,10 @@
 """What an agent is told once, in its system prompt: its role, the team and the rules."""
 
 from cockpit.agents import agent_class
+from cockpit.core import claim
 from cockpit.core.plan import PanePlan, Plan
 from cockpit.core.text import listing
-from cockpit.dispatch import claim, prompts
+from cockpit.dispatch import prompts
 from cockpit.models.catalog import Catalog
 
 _COMMANDS = """\
@@ -32,7 +33,7 @@ def briefing(pane: PanePlan, plan: Plan) -> str:
         parts.append(_worktree_rules(pane))
     if pane.worktree or pane.recipe.check or pane.escalate_to:
         parts.append(claim.REQUEST)
-    return prompts.said_to(pane, "\n\n".join(filter(None, parts)))
+    return prompts.said_to([pane], "\n\n".join(filter(None, parts)))
 
 
 def _worktree_rules(pane: PanePlan) -> str:
@@ -59,7 +60,7 @@ def _worktree_rules(pane: PanePlan) -> str:
 def _roster(lead: PanePlan, plan: Plan) -> str:
     team = [pane for pane in plan.panes if pane.agent and pane.delegable and pane != lead]
     catalog = Catalog(plan)
-    prices = {pane.name: _price(catalog, pane) for pane in team}
+    prices = {pane.name: catalog.cost(pane.model) for pane in team}
     cheapest = min(filter(None, prices.values()), default=None)
     lines = [f"## Your team\nYou are {lead.name}. A pool's task goes to its first idle member."]
     for pane in team:
@@ -77,8 +78,3 @@ def _roster(lead: PanePlan, plan: Plan) -> str:
         ]
         lines.append(f"- {pane.name}: {', '.join(filter(None, facts))}")
     return "\n".join(lines)
-
-
-def _price(catalog: Catalog, pane: PanePlan) -> float | None:
-    serving = catalog.serving(pane.model) if pane.model else []
-    return sum(price) if serving and (price := serving[0].price) else None

@@ -3,11 +3,11 @@
 import asyncio
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from cockpit.core.errors import BadInput, NotRunning, Refused, suggest
-from cockpit.core.records import Pane, Task
+from cockpit.core.records import Json, Pane, Task, is_run
 from cockpit.core.states import PaneState, TaskState
 from cockpit.core.text import clean_task
 from cockpit.dispatch.judge import Judge
@@ -27,6 +27,8 @@ class Order:
     images: Sequence[str] = ()
     check: str | None = None
     continues: str | None = None
+    terms: Json = field(default_factory=dict)
+    """Further fields of the task, which a flow sets."""
 
 
 class Dispatcher:
@@ -42,7 +44,9 @@ class Dispatcher:
         for runner in runners:
             runner.on_change = partial(self._on_pane_change, runner)
             for target in filter(None, [runner.plan.name, runner.plan.pool]):
-                self._targets.setdefault(target, []).append(runner)
+                self._enrol(runner, target)
+        for task in ledger.open_tasks():
+            self._pool_if_listed(task.target)
         ledger.subscribers.append(self._on_event)
 
     def runner(self, name: str) -> PaneRunner:
@@ -51,6 +55,7 @@ class Dispatcher:
         return self.runners[name]
 
     def members(self, target: str) -> list[PaneRunner]:
+        self._pool_if_listed(target)
         takers = [name for name, runners in self._targets.items() if runners[0].turns]
         if target not in self._targets:
             raise BadInput(f"There is no pane or pool {target}. {suggest(target, takers)}")
@@ -63,9 +68,9 @@ class Dispatcher:
         return [
             replace(
                 runner.fresh_status(),
-                queued=queued.get(name, 0) + queued.get(runner.plan.pool or "", 0),
+                queued=sum(queued.get(target, 0) for target in runner.steward.targets),
             )
-            for name, runner in self.runners.items()
+            for runner in self.runners.values()
         ]
 
     def send(self, order: Order, caller: Caller) -> Task:
@@ -98,6 +103,7 @@ class Dispatcher:
             check=order.check,
             continues=earlier.id if earlier else None,
             parent=parent.task.id if parent else None,
+            **order.terms,
         )
 
     def retry(self, task_id: str, new_id: str, caller: Caller) -> Task:
@@ -106,6 +112,10 @@ class Dispatcher:
             raise BadInput(
                 f"Task {old.id} held a secret or an image, which was deleted when its shift ended. "
                 f"Send it anew: cockpit send {old.target}"
+            )
+        if is_run(old.sender):
+            raise BadInput(
+                f"Task {old.id} is a step of a run. Retry that: cockpit retry {old.sender}"
             )
         old = self._ledger.exact(old)
         return self.send(
@@ -131,6 +141,17 @@ class Dispatcher:
             if not any(runner.turns for runner in self._targets.get(name, [])):
                 state = TaskState.INTERRUPTED if task.started else TaskState.FAILED
                 self._judge.finish(task, state, error=f"the layout no longer has an agent {name}")
+
+    def _enrol(self, runner: PaneRunner, target: str) -> None:
+        self._targets.setdefault(target, []).append(runner)
+        runner.steward.targets.append(target)
+
+    def _pool_if_listed(self, target: str) -> None:
+        """Agents' names with commas between them are a pool too."""
+        runners = [self.runners.get(name) for name in dict.fromkeys(target.split(","))]
+        if target not in self._targets and all(runner and runner.turns for runner in runners):
+            for runner in filter(None, runners):
+                self._enrol(runner, target)
 
     def _ended(self, task_id: str, first: str) -> Task:
         if not (task := self._ledger.task(task_id)).state.final:
@@ -176,8 +197,9 @@ class Dispatcher:
         for watcher in self.watchers:
             watcher(runner)
         # It may have been offered its pool's task, or taken only the first of several.
-        if (pool := runner.plan.pool) and runner.status.state is not PaneState.IDLE:
-            self._offer(pool)
+        if runner.status.state is not PaneState.IDLE:
+            for pool in runner.steward.targets[1:]:
+                self._offer(pool)
         for lead in self._leads:
             workers = (r for r in self.runners.values() if r.plan.agent and r.plan.delegable)
             idle = [r.plan.name for r in workers if r.status.state is PaneState.IDLE and r != lead]

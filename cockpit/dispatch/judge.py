@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 
 from cockpit.agents import agent_class
+from cockpit.core.claim import Claim, read_claim
 from cockpit.core.plan import PanePlan, Plan
 from cockpit.core.records import COCKPIT, Task, Turn, new_id
 from cockpit.core.states import CheckResult, TaskState, TurnKind, Verdict
 from cockpit.core.text import headline, span
 from cockpit.dispatch import prompts
-from cockpit.dispatch.claim import Claim, read_claim
 from cockpit.ledger import Ledger
 
 REPAIRS = 2
@@ -82,11 +82,13 @@ class Judge:
         task = ledger.task(turn.task)
         if turn.kind is TurnKind.RESULTS or (task.sender == COCKPIT and not task.started):
             return self._with_results(turn, task, pane)
-        if turn.kind is TurnKind.TASK and task.continues not in (None, conversation):
-            earlier = prompts.history(ledger.exact(ledger.task(task.continues or "")))
-            ledger.reword(turn, text := self._after_its_text(task, pane, earlier))
-            return replace(turn, text=text)
-        return turn
+        more = [prompts.conflicts(task.conflicts)] if task.conflicts else []
+        if task.continues and task.continues != conversation:
+            more.append(prompts.history(ledger.exact(ledger.task(task.continues))))
+        if turn.kind is not TurnKind.TASK or not more:
+            return turn
+        ledger.reword(turn, text := self._after_its_text(task, [pane], "\n\n".join(more)))
+        return replace(turn, text=text)
 
     def _decide(self, task: Task, turn: Turn, pane: PanePlan, found: Findings) -> None:
         stopping = self._ledger.stopping(task.id)
@@ -102,7 +104,7 @@ class Judge:
             self.finish(task, turn.state, error=turn.error)
         elif tells:
             self._ledger.add_turn(
-                task, TurnKind.GATE, pane.name, prompts.said_to(pane, found.violation or "")
+                task, TurnKind.GATE, pane.name, prompts.said_to([pane], found.violation or "")
             )
         elif found.failure and turn.attempt:
             self._repair(task, turn, pane, found.failure)
@@ -131,7 +133,7 @@ class Judge:
             return
         self._ledger.amend(task.id, repairs=task.repairs + 1)
         self._ledger.record("task.repair", pane.name, task.id, headline(failure, 200))
-        text = self._after_its_text(task, pane, prompts.repair(failure))
+        text = self._after_its_text(task, [pane], prompts.repair(failure))
         self._ledger.add_turn(task, TurnKind.REPAIR, pane.name, text)
 
     def _escalate(
@@ -144,7 +146,7 @@ class Judge:
         elif above and turn.attempt:
             turns = self._ledger.turns(task.id)
             told = prompts.escalation(turns, cause)
-            text = max((self._after_its_text(task, each, told) for each in above), key=len)
+            text = self._after_its_text(task, above, told)
             self._ledger.amend(task.id, escalations=task.escalations + 1)
             detail = f"to {pane.escalate_to}: {headline(cause, 200)}"
             self._ledger.record("task.escalated", pane.name, task.id, detail)
@@ -159,7 +161,7 @@ class Judge:
 
     def _accept(self, task: Task, answer: str | None, pane: PanePlan) -> None:
         verdict, note = _verdict(task, pane, read_claim(answer))
-        if pane.writes is not None and self._ledger.count_events("gate.violation", task):
+        if pane.worktree and self._ledger.violations(task.id):
             verdict = (
                 Verdict.PARTIAL
                 if verdict is Verdict.COMPLETE and not pane.role.delegates
@@ -207,7 +209,7 @@ class Judge:
             if ended := self._due_to(task):
                 still_open = [t for t in ledger.uncollected(pane.name) if not t.state.final]
                 news = prompts.said_to(
-                    pane, prompts.results([*map(ledger.exact, ended)], still_open)
+                    [pane], prompts.results([*map(ledger.exact, ended)], still_open)
                 )
                 turn = replace(turn, text="\n\n".join(filter(None, [turn.text, news])))
                 ledger.reword(turn, turn.text or "")
@@ -222,14 +224,15 @@ class Judge:
                 self._accept(task, ledger.last_answer(task.id), pane)
         return None
 
-    def _after_its_text(self, task: Task, pane: PanePlan, more: str) -> str:
+    def _after_its_text(self, task: Task, panes: list[PanePlan], more: str) -> str:
         """The task goes along, since an agent may have lost it from its conversation."""
-        return f"{self._ledger.exact(task).text}\n\n{prompts.said_to(pane, more)}"
+        return f"{self._ledger.exact(task).text}\n\n{prompts.said_to(panes, more)}"
 
 
 def _said_by_agent(answer: str | None) -> dict[str, str | None]:
     claim = read_claim(answer)
-    return {"answer": answer, "evidence": claim.evidence, "open_points": claim.open_points}
+    said = {"evidence": claim.evidence, "open_points": claim.open_points, "found": claim.found}
+    return {"answer": answer, **said}
 
 
 def _verdict(task: Task, pane: PanePlan, claim: Claim) -> tuple[Verdict, str]:

@@ -1,6 +1,6 @@
 """What cockpit itself says to an agent in the course of a task."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from cockpit.agents import agent_class
 from cockpit.core.plan import PanePlan
@@ -45,6 +45,13 @@ def history(earlier: Task) -> str:
     )
 
 
+def conflicts(files: Sequence[str]) -> str:
+    return (
+        f"Others' work has been merged into yours, and conflicts with it in {listing(files)}. "
+        "Resolve each conflict there, keeping what both sides meant, and remove its markers."
+    )
+
+
 def set_aside(paths: Sequence[str], ref: str, advice: str) -> str:
     return (
         f"Cockpit's gate has taken your changes to {listing(paths)} out of your worktree, and "
@@ -73,9 +80,9 @@ def _result(task: Task, room: int) -> str:
     return "\n".join(lines)
 
 
-def said_to(pane: PanePlan, text: str) -> str:
+def said_to(panes: Iterable[PanePlan], text: str) -> str:
     """A program that might run what it is given gets cockpit's words as comments."""
     text = printable(text)
-    if agent_class(pane.agent or "").obeys_text:
+    if any(agent_class(pane.agent or "").obeys_text for pane in panes):
         return "\n".join(f"# {line}" for line in text.split("\n"))
     return text

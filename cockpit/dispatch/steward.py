@@ -5,13 +5,13 @@ from collections.abc import Callable, Coroutine
 
 from cockpit.agents import agent_class
 from cockpit.agents.signals import Condition
+from cockpit.core.claim import read_claim
 from cockpit.core.errors import BadInput, CockpitError, StorageError
 from cockpit.core.plan import PanePlan
 from cockpit.core.records import Task, Turn
 from cockpit.core.states import CheckResult, PaneState, TaskState, Verdict
 from cockpit.core.text import listing, quoted
 from cockpit.dispatch import prompts
-from cockpit.dispatch.claim import read_claim
 from cockpit.dispatch.judge import Findings, Judge
 from cockpit.ledger import Ledger
 from cockpit.work.branches import Branches
@@ -27,6 +27,8 @@ class Steward:
     ) -> None:
         self.judge = judge
         self.keeper = branches.keepers.get(plan.name)
+        self.targets: list[str] = []
+        """The pane itself, and each pool that it is in."""
         self.wake: Callable[[], None] = lambda: None
         self._plan, self._ledger, self._workshop, self._branches = plan, ledger, workshop, branches
         self._space = branches.workspaces.get(plan.name)
@@ -48,9 +50,10 @@ class Steward:
 
     def starts_afresh(self, turn: Turn, conversation: str | None) -> bool:
         """Whether the turn wants an empty conversation, and not the one about that task."""
-        if not self._space or self._plan.role.delegates or not turn.kind.opens:
-            return False
-        return not conversation or conversation != self._ledger.task(turn.task).continues
+        task = self._ledger.task(turn.task)
+        wanted = task.fresh or (self._space and not self._plan.role.delegates)
+        goes_on = not turn.kind.opens or (conversation and conversation == task.continues)
+        return bool(wanted and not goes_on)
 
     def condition(self) -> Condition | None:
         """Call while the agent has no turn. Starts the work that is due, and says what it is."""
@@ -89,8 +92,7 @@ class Steward:
         """The turn to deliver now. If the next one needs preparing, that is started instead."""
         if self._claimed:
             return self._claimed if self._is_ready else None
-        targets = filter(None, [self._plan.name, self._plan.pool])
-        if not (turn := self._ledger.next_turn(targets)) or not self._examines(turn):
+        if not (turn := self._ledger.next_turn(self.targets)) or not self._examines(turn):
             return turn
         self._ledger.claim(turn, self._plan.name)
         self._claimed, self._is_ready = turn, False
@@ -201,10 +203,8 @@ class Steward:
         """Returns what the agent must be told of the gate."""
         task, told = self._ledger.task(turn.task), None
         if self._space:
-            if (violation := await self._space.save(task)) and self.keeper:
-                told = prompts.set_aside(
-                    violation.paths, violation.ref, self.keeper.advice(task.id)
-                )
+            if violation := await self._space.save(task):
+                told = prompts.set_aside(violation.paths, violation.ref, violation.advice)
             if self.keeper and not agent_class(self._plan.agent or "").has_tool_hooks:
                 await self._look_outside(turn)
         elif task.base:

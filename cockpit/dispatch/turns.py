@@ -79,6 +79,8 @@ class Turns:
             elif not isinstance(signal, Accepted) and current and running:
                 with self._ledger.transaction():
                     self.tokens.count_turn()
+                    if read := self.agent.files_read():
+                        self._ledger.amend(current.task.id, read=read)
                     self._end(current, signal, view)
                     self.save()
 

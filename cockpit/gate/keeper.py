@@ -13,7 +13,7 @@ from cockpit.core.records import Waiver
 from cockpit.core.text import listing
 from cockpit.gate.rules import Rules
 from cockpit.ledger import Ledger
-from cockpit.worktrees import CACHES, top_of
+from cockpit.worktrees import CACHES, prefix_of, top_of
 
 _ANY_FILE = "any/such/file.at-all"
 
@@ -23,7 +23,7 @@ class Keeper:
         """`free` are patterns for the caches that the agent may always write."""
         self._plan, self._paths, self._ledger, self._free = plan, paths, ledger, list(free)
         self._top = top_of(paths.root) or paths.root
-        self._prefix = "".join(f"{part}/" for part in paths.root.relative_to(self._top).parts)
+        self._prefix = prefix_of(paths.root)
         self._post = paths.pane_files(plan.name) / "gate.json"
         self._reports = self._post.with_suffix(".log")
         self._posted: object = None

@@ -20,11 +20,12 @@ class Right(Enum):
 @dataclass(frozen=True)
 class Caller:
     pane: PanePlan | None = None
-    """None for the human."""
+    """None for the human, and for a run that they have started."""
+    run: str | None = None
 
     @property
     def name(self) -> str:
-        return self.pane.name if self.pane else HUMAN
+        return self.pane.name if self.pane else self.run or HUMAN
 
     def must_have(self, right: Right, operation: str) -> None:
         if right is Right.HUMAN:

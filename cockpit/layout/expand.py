@@ -10,7 +10,7 @@ from dotenv import dotenv_values
 from cockpit.agents import agent_class, agent_names
 from cockpit.core.errors import BadInput, suggest
 from cockpit.core.plan import PanePlan, Plan
-from cockpit.core.records import COCKPIT, HUMAN
+from cockpit.core.records import COCKPIT, HUMAN, is_run
 from cockpit.layout import team
 from cockpit.layout.document import Document, Place
 from cockpit.layout.find import expand_path
@@ -43,6 +43,7 @@ def expand(layout: Layout, document: Document, root: Path, mux: str | None) -> P
         recipe=team.recipe(layout),
         checks_at_once=layout.checks_at_once,
         merge=layout.merge,
+        roles={role: ",".join(targets) for role, targets in layout.roles.items()},
         notify=layout.notify,
     )
     catalog = Catalog(plan)
@@ -55,6 +56,14 @@ def expand(layout: Layout, document: Document, root: Path, mux: str | None) -> P
     if layout.budget is not None and not catalog.deployments:
         document.fail(("budget",), _BUDGET_NEEDS_PROXY)
     panes = _panes(layout, catalog, document, root)
+    names = [name for pane in panes if pane.agent for name in (pane.name, pane.pool) if name]
+    for role, targets in plan.roles.items():
+        for name in map(str.strip, targets.split(",")):
+            if name not in names and not (plan.proxy.url or catalog.serving(name)):
+                nearest = suggest(name, [*names, *catalog.names])
+                document.fail(
+                    ("roles", role), f"no agent, pool or model is named {name}. {nearest}"
+                )
     entries = (entry for tab in layout.tabs for entry in tab.panes)
     roles = (path for entry in entries for path in team.role_files(entry, document, (), root))
     rule_files = {os.path.abspath(path) for path in (Path(document.name), *roles)}
@@ -73,7 +82,7 @@ def _panes(layout: Layout, catalog: Catalog, document: Document, root: Path) -> 
             _check_model(entry, layout, catalog, document, place)
             first = team.seated(_plan(entry, tab.name, root), entry, layout, document, place, root)
             for pane in _copies(first, entry.count):
-                if pane.name in (*panes, HUMAN, COCKPIT):
+                if pane.name in (*panes, HUMAN, COCKPIT) or is_run(pane.name):
                     document.fail(place, f"the name {pane.name} is taken. Rename this pane.")
                 panes[pane.name] = team.in_own_worktree(pane, document, place, root)
                 places[pane.name] = place

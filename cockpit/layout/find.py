@@ -23,11 +23,15 @@ def ready_files(root: Path, folder: str, suffix: str) -> dict[str, Path]:
 def find_layout(root: Path, name: str | None) -> Path | None:
     if name is None:
         return root / LAYOUT_FILE if (root / LAYOUT_FILE).exists() else None
-    named = ready_files(root, "layouts", ".yaml")
+    return find_ready(root, "layouts", name, "layout")
+
+
+def find_ready(root: Path, folder: str, name: str, noun: str) -> Path:
+    named = ready_files(root, folder, ".yaml")
     for path in (Path(name).expanduser(), root / name, named.get(name)):
         if path and path.is_file():
             return path
-    raise BadInput(f"There is no layout file or ready layout {name}. {suggest(name, named)}")
+    raise BadInput(f"There is no {noun} file or ready {noun} {name}. {suggest(name, named)}")
 
 
 def default_layout() -> str:

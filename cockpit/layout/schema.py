@@ -155,6 +155,7 @@ class Proxy(Section):
 
 class Layout(Recipe):
     mux: Keyword | None = None
+    roles: dict[Name, Texts] = {}
     checks_at_once: Annotated[int, Field(ge=1)] = 2
     merge: Annotated[Literal["orchestrator", "human"], BeforeValidator(_lower)] = "orchestrator"
     env_file: Text | None = None

@@ -26,7 +26,8 @@ MIGRATIONS = [
         parent TEXT, continues TEXT, branch TEXT, base TEXT, "commit" TEXT, landed TEXT,
         "check" TEXT, check_result TEXT,
         repairs INTEGER NOT NULL DEFAULT 0, escalations INTEGER NOT NULL DEFAULT 0,
-        verdict TEXT, note TEXT, evidence TEXT, open_points TEXT,
+        fresh INTEGER NOT NULL DEFAULT 0, onto TEXT, writes TEXT, conflicts TEXT, read TEXT,
+        verdict TEXT, note TEXT, evidence TEXT, open_points TEXT, found TEXT,
         error TEXT, answer TEXT, text TEXT NOT NULL
     );
     CREATE INDEX tasks_of_shift ON tasks (shift);
@@ -54,11 +55,23 @@ MIGRATIONS = [
         shift INTEGER NOT NULL, pane TEXT NOT NULL, task TEXT,
         reason TEXT NOT NULL, paths TEXT NOT NULL, note TEXT NOT NULL
     );
+    CREATE TABLE runs (
+        id TEXT PRIMARY KEY, shift INTEGER NOT NULL, flow TEXT NOT NULL, state TEXT NOT NULL,
+        created REAL NOT NULL, ended REAL, error TEXT, result TEXT,
+        goal TEXT NOT NULL, script TEXT NOT NULL
+    );
+    CREATE TABLE steps (
+        number INTEGER PRIMARY KEY AUTOINCREMENT, run TEXT NOT NULL, name TEXT NOT NULL,
+        state TEXT NOT NULL, role TEXT, target TEXT, task TEXT, started REAL, ended REAL,
+        expect TEXT, cost_usd REAL, error TEXT, text TEXT, result TEXT,
+        UNIQUE (run, name)
+    );
     CREATE TABLE events (
         number INTEGER PRIMARY KEY, shift INTEGER NOT NULL, at REAL NOT NULL, kind TEXT NOT NULL,
         pane TEXT, task TEXT, detail TEXT
     );
     CREATE INDEX events_of_shift ON events (shift);
+    CREATE INDEX violations ON events (task) WHERE kind = 'gate.violation';
     CREATE TABLE usage (
         shift INTEGER NOT NULL, at REAL NOT NULL, pane TEXT NOT NULL, task TEXT,
         model TEXT NOT NULL, tokens_in INTEGER NOT NULL, tokens_out INTEGER NOT NULL, cost_usd REAL,

@@ -7,7 +7,7 @@ from typing import Self
 
 from cockpit.core.errors import BadInput, NotRunning
 from cockpit.core.paths import Paths
-from cockpit.core.records import Branch, Pane, Task, Turn, Waiver
+from cockpit.core.records import Branch, Json, Pane, Run, Step, Task, Turn, Waiver
 from cockpit.core.states import PaneState, TaskState, TurnKind
 from cockpit.ledger import database
 
@@ -15,13 +15,28 @@ from cockpit.ledger import database
 _TASKS = """
     SELECT id, shift, target, pane, sender, state, text, created, started, ended, answer, error,
         verdict, note, evidence, open_points, parent, continues, branch, base, "commit", landed,
-        "check", check_result, repairs, escalations,
+        "check", check_result, repairs, escalations, found, read, fresh, onto, writes, conflicts,
         (SELECT sum(tokens_in) FROM usage WHERE task = id) AS tokens_in,
         (SELECT sum(tokens_out) FROM usage WHERE task = id) AS tokens_out,
         (SELECT iif(count(*) = count(cost_usd), sum(cost_usd), NULL) FROM usage WHERE task = id)
             AS cost_usd,
         (SELECT min(source) FROM usage WHERE task = id) AS tokens_from
     FROM tasks
+"""
+_RUNS = """
+    SELECT id, shift, flow, state, created, ended, goal, result, error, (
+        SELECT iif(count(*) = count(cost_usd), total(cost_usd), NULL) FROM (
+            SELECT usage.cost_usd FROM steps JOIN usage USING (task) WHERE run = id
+            UNION ALL SELECT cost_usd FROM steps
+            WHERE run = id AND role IS NOT NULL AND text IS NOT NULL AND state = 'done'
+        )
+    ) AS cost_usd
+    FROM runs
+"""
+_STEPS = """
+    SELECT number, name, state, role, target, task, started, ended, expect, cost_usd, text, result,
+        error
+    FROM steps
 """
 _TURNS = """
     SELECT number, task, kind, target, pane, state, attempt, started, ended, text, answer, error,
@@ -126,9 +141,29 @@ class LedgerReader:
         clauses = "WHERE task IN (SELECT id FROM tasks WHERE shift = ?) ORDER BY number"
         return self._turns(clauses, shift)
 
-    def count_events(self, kind: str, task: Task) -> int:
-        query = "SELECT count(*) FROM events WHERE shift = ? AND kind = ? AND task = ?"
-        return int(self._sql(query, task.shift, kind, task.id)[0][0])
+    def violations(self, task_id: str) -> int:
+        query = "SELECT count(*) FROM events WHERE kind = 'gate.violation' AND task = ?"
+        return int(self._sql(query, task_id)[0][0])
+
+    def find_run(self, run_id: str) -> Run | None:
+        return next(iter(self._runs("WHERE id = ?", run_id)), None)
+
+    def run(self, start_of_id: str) -> Run:
+        found = self._runs("WHERE id BETWEEN ?1 AND ?1 || '~' LIMIT 2", start_of_id)
+        if len(found) != 1:
+            raise BadInput(f"{start_of_id} names {len(found)} runs. List them: cockpit runs")
+        return found[0]
+
+    def runs(self, shift: int) -> list[Run]:
+        return self._runs("WHERE shift = ? ORDER BY created", shift)
+
+    def open_runs(self) -> list[str]:
+        return [row[0] for row in self._sql("SELECT id FROM runs WHERE ended IS NULL")]
+
+    def steps(self, run_id: str, under: str = "") -> list[Step]:
+        """Those whose names start with `under`."""
+        clauses = "WHERE run = ?1 AND name BETWEEN ?2 AND ?2 || char(1114111) ORDER BY number"
+        return self._steps(clauses, run_id, under)
 
     def branches(self) -> dict[str, Branch]:
         """By name. They outlast shifts."""
@@ -167,7 +202,19 @@ class LedgerReader:
 
     def _tasks(self, clauses: str, *values: object) -> list[Task]:
         rows = self._sql(_TASKS + clauses, *values)
-        return [Task(**{**dict(row), "state": TaskState(row["state"])}) for row in rows]
+        return [_task(dict(row)) for row in rows]
+
+    def _runs(self, clauses: str, *values: object) -> list[Run]:
+        return [
+            Run(**{**dict(row), "state": TaskState(row["state"])}, steps=self.steps(row["id"]))
+            for row in self._sql(_RUNS + clauses, *values)
+        ]
+
+    def _steps(self, clauses: str, *values: object) -> list[Step]:
+        return [
+            Step.from_json({**dict(row), "result": json.loads(row["result"] or "null")})
+            for row in self._sql(_STEPS + clauses, *values)
+        ]
 
     def _turns(self, clauses: str, *values: object) -> list[Turn]:
         return [
@@ -182,3 +229,9 @@ class LedgerReader:
             raise
         except sqlite3.DatabaseError as error:
             raise database.explain(error, self._path) from error
+
+
+def _task(row: Json) -> Task:
+    for key in ("read", "writes", "conflicts"):
+        row[key] = row[key] and json.loads(row[key])
+    return Task(**{**row, "state": TaskState(row["state"]), "fresh": bool(row["fresh"])})

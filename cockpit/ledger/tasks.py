@@ -1,11 +1,12 @@
 """Changes to tasks, and the queue of their turns."""
 
+import json
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from cockpit.core.errors import CockpitError
-from cockpit.core.records import COCKPIT, HUMAN, Json, Task, Turn
+from cockpit.core.records import COCKPIT, HUMAN, Json, Task, Turn, is_run
 from cockpit.core.states import NEXT_STATES, TaskState, TurnKind
 from cockpit.ledger.journal import Journal
 
@@ -34,7 +35,7 @@ class TaskBook(Journal):
         sender: str,
         text: str,
         images: Sequence[str] = (),
-        **more: str | None,
+        **more: object,
     ) -> Task:
         """`more` are further fields of the task."""
         assert self.shift_id
@@ -46,19 +47,22 @@ class TaskBook(Journal):
                 "INSERT INTO tasks (id, shift, target, pane, sender, state, text, private, "
                 "created, collected) VALUES (?, ?, ?, ?, ?, 'queued', ?, ?, ?, ?)",
                 *(task_id, self.shift_id, target, pane, sender, stored, private, time.time()),
-                sender in (HUMAN, COCKPIT),
+                sender in (HUMAN, COCKPIT) or is_run(sender),
             )
-            self.amend(task_id, **{key: value for key, value in more.items() if value})
+            self.amend(task_id, **{key: value for key, value in more.items() if value is not None})
             self._queue(task_id, TurnKind.TASK, pane or target, None)
             self.record("task.queued", pane, task_id)
         return replace(self.task(task_id), text=text)
 
-    def amend(self, task_id: str, **fields: str | int | None) -> None:
+    def amend(self, task_id: str, **fields: object) -> None:
         """Change anything of a task but its state."""
-        values = [
-            self.texts.put_aside(f"{task_id}.{key}", value) if isinstance(value, str) else value
-            for key, value in fields.items()
-        ]
+
+        def stored(key: str, value: object) -> object:
+            if isinstance(value, str):
+                return self.texts.put_aside(f"{task_id}.{key}", value)
+            return json.dumps(value) if isinstance(value, list) else value
+
+        values = [stored(key, value) for key, value in fields.items()]
         if columns := ", ".join(f'"{key}" = ?' for key in fields):
             with self.transaction(durable=False):
                 self._sql(f"UPDATE tasks SET {columns} WHERE id = ?", *values, task_id)

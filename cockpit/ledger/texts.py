@@ -1,5 +1,6 @@
 """Rows hold redacted text. Where that differs, the exact text is a private file."""
 
+import json
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
@@ -21,6 +22,21 @@ class Texts:
         if redacted != text:
             self._keep(name, text.encode())
         return redacted
+
+    def put_data_aside(self, name: str, data: object) -> str:
+        """As JSON. Each text in it is redacted by itself, so that it stays JSON."""
+
+        def redacted(part: object) -> object:
+            if isinstance(part, dict):
+                return {self.redact(key): redacted(value) for key, value in part.items()}
+            if isinstance(part, list):
+                return [*map(redacted, part)]
+            return self.redact(part) if isinstance(part, str) else part
+
+        whole, stored = json.dumps(data), json.dumps(redacted(data))
+        if stored != whole:
+            self._keep(name, whole.encode())
+        return stored
 
     def exact(self, name: str, stored: str | None) -> str | None:
         if stored and REDACTED in stored:

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 
 from cockpit.core.records import Branch, Json, Pane, Waiver
 from cockpit.ledger.reader import Usage
-from cockpit.ledger.tasks import TaskBook
+from cockpit.ledger.runs import RunBook
 
 
-class Ledger(TaskBook):
+class Ledger(RunBook):
     def open_shift(self, panes: list[Pane]) -> None:
         """Begin a shift, or go on with the one that was never closed."""
         with self.transaction():

@@ -113,6 +113,11 @@ class Catalog:
             if "*" in d.name and fnmatchcase(name, d.name)
         ]
 
+    def cost(self, name: str | None) -> float | None:
+        """To compare models by: the price of a token in and one out."""
+        serving = self.serving(name) if name else []
+        return sum(price) if serving and (price := serving[0].price) else None
+
     def reachable(self, name: str) -> list[Deployment]:
         """Those, and their fallbacks."""
         names = [name]

@@ -35,6 +35,8 @@ def _is_host(command: list[str], paths: Paths) -> bool:
 
 def end_tasks(ledger: Ledger) -> None:
     with ledger.transaction():
+        for run_id in ledger.open_runs():
+            ledger.end_run(run_id, TaskState.INTERRUPTED, error="the cockpit went down")
         for task in ledger.open_tasks():
             state = TaskState.INTERRUPTED if task.started else TaskState.CANCELLED
             ledger.move(task, state, error="the cockpit went down")

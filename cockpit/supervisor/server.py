@@ -16,7 +16,7 @@ from cockpit.supervisor.operations import OPERATIONS, Request
 from cockpit.supervisor.state import Supervisor
 
 _FIRST_REQUEST_SECONDS = 30
-_WAITS = ("wait", "news")
+_WAITS = ("wait", "wait_for_run", "news")
 
 log = logging.getLogger(__name__)
 

@@ -4,13 +4,14 @@ import asyncio
 import os
 from collections.abc import Callable, Coroutine
 from functools import partial
+from typing import TYPE_CHECKING
 
 from cockpit.agents import agent_class
 from cockpit.agents.base import Seat
 from cockpit.core.errors import CockpitError
 from cockpit.core.paths import Paths
 from cockpit.core.plan import PanePlan
-from cockpit.core.records import Pane, Status
+from cockpit.core.records import HUMAN, Json, Pane, Status
 from cockpit.core.states import PaneState
 from cockpit.dispatch.briefing import briefing
 from cockpit.dispatch.dispatcher import Dispatcher
@@ -29,6 +30,9 @@ from cockpit.supervisor.settings import Settings
 from cockpit.work.branches import Branches
 from cockpit.work.merging import Merger
 from cockpit.work.workshop import Workshop
+
+if TYPE_CHECKING:
+    from cockpit.flows.runs import Runs
 
 
 class OpenShift:
@@ -67,6 +71,31 @@ class OpenShift:
                 runner.start()
             self._keep(runner.run())
         self._keep(self.branches.watch())
+        self._runs: Runs | None = None
+        if ledger.open_runs():
+            self._keep(self._resume_runs())
+
+    def runs(self) -> "Runs":
+        """Loaded when first needed: templates and schemas take memory."""
+        from cockpit.flows.crew import Stage
+        from cockpit.flows.runs import Runs
+
+        if not self._runs:
+            parts = self.dispatcher, self.workshop, self.merger
+            stage = Stage(self.plan, *parts, self._access, self.count_everything)
+            self._runs = Runs(self._ledger, self.judge, stage)
+        return self._runs
+
+    async def _resume_runs(self) -> None:
+        await self.looked()
+        self.runs()
+
+    async def _access(self, model: str, sees: bool) -> Json:
+        if not self.gateway:
+            raise CockpitError(f"This cockpit has no proxy, and so no model {model}.")
+        if sees:
+            await self.gateway.check_vision(model)
+        return await self.gateway.access_for(model, HUMAN)
 
     def pane_with(self, token: str | None) -> str | None:
         return self._callers.get(token or "")
@@ -115,6 +144,8 @@ class OpenShift:
         """End every process. What is stored stays as it is."""
         for job in self._jobs:
             job.cancel()
+        if self._runs:
+            await self._runs.stop()
         if self.gateway:
             self.gateway.stop()
         for runner in self.dispatcher.runners.values():

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cockpit.core.errors import BadInput, CockpitError, Refused
 from cockpit.core.plan import PanePlan
-from cockpit.core.records import Branch, Json, Task, new_id
+from cockpit.core.records import COCKPIT, Branch, Json, Task, is_run, new_id
 from cockpit.core.text import listing
 from cockpit.gate.keeper import Keeper
 from cockpit.gate.rights import Caller
@@ -46,6 +46,14 @@ class Branches:
         plan, root = self._workshop.plan, str(self._workshop.paths.root)
         stand_in = PanePlan(work.pane, "", root, "gone", recipe=plan.recipe)
         return next((pane for pane in plan.panes if pane.name == work.pane), stand_in)
+
+    async def open_for(self, run_id: str) -> str:
+        """The branch in which a run gathers its work."""
+        if (name := branch_of(run_id)) not in self._ledger.branches():
+            user = await git(self._repository.head)
+            await git(self._repository.create_branch, name, user.commit)
+            self._ledger.save_branch(Branch(name, COCKPIT, user.branch, user.commit))
+        return name
 
     async def diff(self, name: str) -> str:
         task, work = await self._find(name, Caller())
@@ -161,19 +169,21 @@ class Branches:
         return next((space for space in self._existing() if space.branch == branch), None)
 
     def _users_of(self, work: Branch) -> list[str]:
-        return [task.id for task in self._ledger.open_tasks() if task.branch == work.name]
+        runs = [run for run in self._ledger.open_runs() if branch_of(run) == work.name]
+        return runs + [task.id for task in self._ledger.open_tasks() if task.branch == work.name]
 
     def _refuse_if_in_use(self, work: Branch) -> None:
         if users := self._users_of(work):
-            raise BadInput(
-                f"Task {users[0]} is at work on {work.name}. First: cockpit wait {users[0]}"
-            )
+            raise BadInput(f"{users[0]} is at work on {work.name}. First: cockpit wait {users[0]}")
 
     async def _find(self, name: str, caller: Caller) -> tuple[Task | None, Branch | None]:
+        name = self._ledger.run(name).id if is_run(name) else name
         task, branch = None, name if name.startswith(branch_of("")) else branch_of(name)
         if name not in self.workspaces and branch not in self._ledger.branches():
             if any(pane.name == name for pane in self._workshop.plan.panes):
                 raise BadInput(f"{name} has no worktree: its changes are in your own checkout.")
+            if is_run(name):
+                raise BadInput(f"{name} has no branch: it built nothing, or that has been merged.")
             task = self._ledger.task(name)
             branch = "" if task.landed else task.branch or ""
         elif name not in self.workspaces:
@@ -196,7 +206,7 @@ class Branches:
             if violation := await space.save(task, turn_is_over=False):
                 raise Refused(
                     f"Refused: your changes to {listing(violation.paths)} were taken out of your "
-                    f"worktree, and nothing was merged.\n{self.keepers[name].advice(task.id)}"
+                    f"worktree, and nothing was merged.\n{violation.advice}"
                 )
 
     def _nothing_in(self, name: str) -> CockpitError:
@@ -212,7 +222,7 @@ class Branches:
                 if not task.state.final
                 else "has no branch: it changed nothing in a worktree."
             )
-        if any(not t.commit and self._ledger.count_events("gate.violation", t) for t in tasks):
+        if any(not t.commit and self._ledger.violations(t.id) for t in tasks):
             return Refused(f"Refused: the gate set aside all that {name} changed.")
         return BadInput(what)
 

@@ -1,5 +1,6 @@
 """The only way from a pane's branch to the user's, and the other things to do with a branch."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,7 +14,18 @@ from cockpit.ledger import Ledger
 from cockpit.work.branches import Branches
 from cockpit.work.threads import git
 from cockpit.work.workshop import Workshop
+from cockpit.work.workspace import branch_of
 from cockpit.worktrees import Conflict, Worktree
+
+_MARKER = re.compile(r"^\+(<{7}|>{7}) ", re.MULTILINE)
+
+
+class NotMerged(CockpitError):
+    """For a cause that the work's author can put right."""
+
+    def __init__(self, cause: str, advice: str) -> None:
+        super().__init__(f"Nothing was merged, and the branch is kept: {cause}\n{advice}")
+        self.cause = cause
 
 
 class Merger:
@@ -51,6 +63,18 @@ class Merger:
         await self.branches.follow(caller)
         merged = [work.name for work in works]
         return {"merged": merged, "into": onto, "commit": commit, "checks": list(checks)}
+
+    async def check_whole(self, branch: str, panes: list[str]) -> tuple[list[str], str | None]:
+        """The checks of those panes, and how the first of them fails at the branch's tip."""
+        checks = self._checks([Branch(branch, pane, None, "") for pane in panes])
+        if checks and (tip := await git(self._repository.tip, branch)):
+            async with self._workshop.scratch(".merge", tip) as tree:
+                for command, pane in checks.items():
+                    if not (outcome := await self._workshop.check(command, pane, tree)).passed:
+                        return list(checks), quoted(
+                            f"`{command}` {outcome.summary}", outcome.output
+                        )
+        return list(checks), None
 
     async def _destination(self, works: list[Branch]) -> str:
         current = (await git(self._repository.head)).branch
@@ -121,19 +145,19 @@ class Merger:
     async def _join(self, tree: Worktree, work: Branch, onto: str) -> None:
         tasks = self._ledger.tasks_on(work.name)
         subject = f": {headline(tasks[0].text, 50)}" if tasks else ""
+        advice = f"To resolve it by hand: git merge {work.name}"
+        if tasks and work.name != branch_of(work.pane):
+            follow_up = f'cockpit send {work.pane} --continue {tasks[-1].id} "Resolve the conflict"'
+            advice = f"Have its author resolve it: {follow_up}"
+        if any(task.conflicts for task in tasks) and _MARKER.search(
+            await git(self._repository.diff, onto, work.head)
+        ):
+            raise NotMerged(f"{work.name} still has the markers of a conflict.", advice)
         try:
             await git(tree.merge, work.head, f"Merge {work.name}{subject}")
         except Conflict as conflict:
-            redo = (
-                f"Have it done again from today's {onto}: cockpit retry {tasks[0].id}\n"
-                if tasks
-                else ""
-            )
-            raise CockpitError(
-                f"{work.name} has a conflict with {onto} in {listing(conflict.files)}. "
-                f"Nothing was merged, and the branch is kept.\n{redo}"
-                f"To resolve it by hand: git merge {work.name}"
-            ) from None
+            cause = f"{work.name} has a conflict with {onto} in {listing(conflict.files)}."
+            raise NotMerged(cause, advice) from None
 
     async def _check(
         self, tree: Worktree, command: str, pane: PanePlan, old: str, onto: str
@@ -146,7 +170,4 @@ class Merger:
                 f"It fails on {onto} as it is, too. Merge all that it needs in one go "
                 "(cockpit merge ID ID), or merge with --no-check."
             )
-        raise CockpitError(
-            quoted(f"Nothing was merged: `{command}` {outcome.summary}", outcome.output)
-            + f"\n{advice}"
-        )
+        raise NotMerged(quoted(f"`{command}` {outcome.summary}", outcome.output), advice)

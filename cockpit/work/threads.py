@@ -1,7 +1,8 @@
-"""git runs in threads, which cannot be cancelled."""
+"""Blocking work runs in threads, which cannot be cancelled."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import ParamSpec, TypeVar
 
 Result = TypeVar("Result")
@@ -22,3 +23,12 @@ async def git(
     call: Callable[Arguments, Result], *arguments: Arguments.args, **options: Arguments.kwargs
 ) -> Result:
     return await to_the_end(asyncio.to_thread(call, *arguments, **options))
+
+
+async def in_own_thread(call: Callable[[], Result]) -> Result:
+    """For what may take minutes, and so must not keep one of the few shared threads."""
+    threads = ThreadPoolExecutor(1)
+    try:
+        return await asyncio.get_running_loop().run_in_executor(threads, call)
+    finally:
+        threads.shutdown(wait=False)

@@ -91,6 +91,10 @@ class Workshop:
             await self.sweep(tree)
         return outcome
 
+    async def run(self, line: str, variables: dict[str, str], seconds: float) -> Outcome:
+        """In the user's own checkout."""
+        return await self._run_in(self.paths.root, line, self._env_of(None) | variables, seconds)
+
     async def fails_at(self, commit: str, command: str, pane: PanePlan) -> bool:
         key = commit, command, pane.recipe.setup or "", repr(pane.env)
         async with self._scratch[repr(key)]:  # several tasks may ask the same at once
@@ -115,11 +119,19 @@ class Workshop:
     async def _run(
         self, command: str, pane: PanePlan, tree: Worktree | None, seconds: float
     ) -> Outcome:
-        await self._end_orphans()
         env = await asyncio.to_thread(self.environment, pane, tree)
-        folder = self.project_in(tree)
-        env |= {"PWD": str(folder), _JOB: self.paths.runtime.name}
-        return await run_line(command, folder, env, seconds)
+        return await self._run_in(self.project_in(tree), command, env, seconds)
+
+    async def _run_in(
+        self, folder: Path, line: str, env: dict[str, str], seconds: float
+    ) -> Outcome:
+        await self._end_orphans()
+        ours = {
+            "PWD": str(folder),
+            _JOB: self.paths.runtime.name,
+            **processes.owner_mark(self.paths),
+        }
+        return await run_line(line, folder, env | ours, seconds)
 
     async def _end_orphans(self) -> None:
         """A supervisor that was killed may have left a check running."""

@@ -15,10 +15,11 @@ from cockpit.core.plan import PanePlan
 from cockpit.core.records import Branch, Task, new_id
 from cockpit.core.text import headline, listing
 from cockpit.gate.keeper import Keeper
+from cockpit.gate.rules import Rules
 from cockpit.ledger import Ledger
 from cockpit.work.threads import git, to_the_end
 from cockpit.work.workshop import REFS, Workshop
-from cockpit.worktrees import GitError
+from cockpit.worktrees import GitError, prefix_of
 
 Result = TypeVar("Result")
 Arguments = ParamSpec("Arguments")
@@ -28,6 +29,7 @@ Arguments = ParamSpec("Arguments")
 class Violation:
     paths: list[str]
     ref: str
+    advice: str
 
 
 def branch_of(name: str) -> str:
@@ -59,6 +61,7 @@ class Workspace:
         self.home = branch_of(plan.name)
         self.lock = asyncio.Lock()
         self._ledger, self._repository, self._keeper = ledger, workshop.repository, keeper
+        self._prefix = prefix_of(workshop.paths.root)
 
     @property
     def branch(self) -> str:
@@ -92,9 +95,12 @@ class Workspace:
         await self._save_strays()
         if branch == self.home:
             await self._go_home()
-        at = await self._start_of(branch)
+        at = await self._start_of(branch, task.onto)
         await self._move(at, attached=True)
-        self._ledger.amend(task.id, branch=branch, base=task.base if task.commit else at.head)
+        if not task.commit:
+            self._ledger.amend(task.id, branch=branch, base=at.head)
+            if branch != self.home and branch in self._ledger.branches():
+                await self._catch_up(task, at)
 
     def adopt(self, task: Task) -> None:
         """A prompt that the human typed goes on from whatever is in the worktree."""
@@ -131,10 +137,24 @@ class Workspace:
         user, here = await git(self._repository.head), await git(self.tree.head)
         return Branch(self.home, self.plan.name, user.branch, here.commit)
 
-    async def _start_of(self, branch: str) -> Branch:
+    async def _catch_up(self, task: Task, at: Branch) -> None:
+        """A follow-up goes on from the latest work, and is left any conflict with that."""
+        if not (tip := await git(self._repository.tip, at.onto or "")):
+            return
+        conflicts = await git(self.tree.take_in, tip)
+        head = (await git(self.tree.head)).commit
+        with self._ledger.transaction():
+            self._keep(replace(at, head=head))
+            self._ledger.amend(task.id, base=tip, commit=head, conflicts=conflicts or None)
+
+    async def _start_of(self, branch: str, onto: str | None = None) -> Branch:
         if work := self._ledger.branches().get(branch):
             head = await git(self._repository.tip, branch) or work.head
             return replace(work, pane=self.plan.name, head=head)
+        if onto:
+            if not (tip := await git(self._repository.tip, onto)):
+                raise GitError(f"The branch {onto}, which it was to start from, is gone.")
+            return Branch(branch, self.plan.name, onto, tip)
         user = await git(self._repository.head)
         return Branch(branch, self.plan.name, user.branch, user.commit)
 
@@ -192,7 +212,7 @@ class Workspace:
         is_on_it = (await git(self.tree.head)).branch == branch
         if not is_on_it and await git(self._repository.tip, branch) not in (None, at.head):
             branch = f"{branch}-{new_id()}"  # someone else has moved it meanwhile
-        permitted = self._keeper.rules(task.id if task else None).cover if self._keeper else None
+        permitted, advice = self._limits(task)
         ref = f"{REFS}/violations/{task.id if task else name}-{new_id()[:4]}"
         message = self._ledger.redact(_message(name, task))
         saved = await git(self.tree.commit, branch, at.head, message, permitted, ref)
@@ -209,7 +229,18 @@ class Workspace:
             if saved.set_aside:
                 detail = f"{listing(saved.set_aside)} (saved as {ref})"
                 self._ledger.record("gate.violation", name, task_id, detail)
-        return Violation(saved.set_aside, ref) if saved.set_aside else None
+        return Violation(saved.set_aside, ref, advice) if saved.set_aside else None
+
+    def _limits(self, task: Task | None) -> tuple[Callable[[str], bool] | None, str]:
+        """Which paths it may change, by the pane's `writes` and the task's; and that in words."""
+        task_id, rules, advice = task.id if task else None, [], ""
+        if self._keeper:
+            rules, advice = [self._keeper.rules(task_id)], self._keeper.advice(task_id)
+        if task and task.writes is not None:
+            rules.append(Rules.parse(self._prefix, task.writes))
+            named = listing([line for line in task.writes if not line.startswith("!")])
+            advice = f"In this task you may change only: {named or 'nothing'}."
+        return (lambda path: all(each.cover(path) for each in rules)) if rules else None, advice
 
     def _keep(self, work: Branch) -> None:
         with self._ledger.transaction():

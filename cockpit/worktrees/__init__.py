@@ -3,7 +3,7 @@
 from cockpit.worktrees.checkout import Head
 from cockpit.worktrees.free import CACHES
 from cockpit.worktrees.git import Conflict, GitError
-from cockpit.worktrees.gitdir import main_checkout, top_of
+from cockpit.worktrees.gitdir import main_checkout, prefix_of, top_of
 from cockpit.worktrees.questions import (
     is_ignored,
     is_repository,
@@ -27,6 +27,7 @@ __all__ = [
     "is_ignored",
     "is_repository",
     "main_checkout",
+    "prefix_of",
     "top_of",
     "touched_since",
     "uncommitted_changes",

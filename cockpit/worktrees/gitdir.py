@@ -31,6 +31,11 @@ def main_checkout(folder: Path) -> Path:
     return gitdir.common.parent if gitdir.is_linked else top
 
 
+def prefix_of(folder: Path) -> str:
+    """What git's paths start with in that folder."""
+    return "".join(f"{part}/" for part in folder.relative_to(top_of(folder) or folder).parts)
+
+
 def read(path: Path) -> str:
     """Nothing if it is not there."""
     try:

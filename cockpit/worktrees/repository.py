@@ -92,6 +92,9 @@ class Repository:
         tip = self.tip(branch)
         return tip is not None and self.checkout.git.is_ancestor(commit, tip)
 
+    def create_branch(self, branch: str, commit: str) -> None:
+        self.checkout.git("update-ref", "--create-reflog", f"refs/heads/{branch}", commit)
+
     def delete_branch(self, branch: str, keep_as: str | None = None) -> None:
         if (tip := self.tip(branch)) is None:
             return

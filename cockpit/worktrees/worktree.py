@@ -102,6 +102,16 @@ class Worktree:
             return False
         return True
 
+    def take_in(self, commit: str) -> list[str]:
+        """`follow`, but conflicts are committed with their markers. Returns their files."""
+        if self.follow(commit):
+            return []
+        checkout = self._open(to_write=True)
+        checkout.git.attempt(*MERGE, "--no-ff", "--no-commit", commit)
+        checkout.stage(status := checkout.status())
+        checkout.git("commit", "-q", "--no-verify", "-m", f"Merge {commit[:12]}, with conflicts")
+        return status.unmerged
+
     def merge(self, commit: str, message: str) -> None:
         """Fast-forward or make a merge commit, in a clean worktree. An error undoes it."""
         checkout = self._open(to_write=True)

@@ -48,7 +48,7 @@ async def down(request: Request, force: bool) -> Json:
         if (shift_id := ledger.shift_id) is None:
             await asyncio.to_thread(end_leftovers, me.paths)
             raise me.not_running()
-        unfinished = [task.id for task in ledger.open_tasks()]
+        unfinished = [*ledger.open_runs(), *(task.id for task in ledger.open_tasks())]
         if closed := force or not unfinished:
             shift, me.shift, me.leaving = me.shift, None, True
             await (shift.stop() if shift else asyncio.to_thread(end_leftovers, me.paths))

@@ -1,0 +1,225 @@
+"""Commands about flows. `wait`, `show`, `cancel` and `retry` come here for the id of a run."""
+
+import time
+from pathlib import Path
+
+import click
+
+from cockpit.cli import options, output
+from cockpit.client import Client
+from cockpit.core.errors import BadInput, CockpitError, ExitCode
+from cockpit.core.files import read_text
+from cockpit.core.records import Json, Run, Step
+from cockpit.core.states import StepState, TaskState
+from cockpit.core.text import headline, span
+
+_MOST_STEPS = 60
+
+
+def _pairs(
+    _context: click.Context, option: click.Parameter, words: tuple[str, ...]
+) -> dict[str, str]:
+    for word in (word for word in words if "=" not in word):
+        raise BadInput(f"{option.opts[0]} takes {option.metavar}, not {word!r}.")
+    return dict(word.split("=", 1) for word in words)
+
+
+@click.command()
+@click.argument("flow")
+@click.argument("goal", required=False)
+@options.file
+@click.option(
+    "--with",
+    "roles",
+    metavar="ROLE=TARGET",
+    multiple=True,
+    callback=_pairs,
+    help="Who plays a role: a pane, pool or model, or several with commas.",
+)
+@click.option(
+    "--set",
+    "settings",
+    metavar="OPTION=VALUE",
+    multiple=True,
+    callback=_pairs,
+    help="One of the flow's options.",
+)
+@click.option(
+    "--parallel", type=click.IntRange(min=1), metavar="N", help="At most N steps at once."
+)
+@click.option("--dry-run", is_flag=True, help="Show the steps and who would play them.")
+@options.wait
+@options.timeout
+@options.directory
+@options.as_json
+def run(
+    flow: str,
+    goal: str | None,
+    file: Path | None,
+    roles: dict[str, str],
+    settings: dict[str, str],
+    parallel: int | None,
+    dry_run: bool,
+    wait: bool,
+    timeout: float | None,
+    as_json: bool,
+) -> int:
+    """Run a flow of several agents, and print the run's id.
+
+    FLOW is a file, or one of chain, debate, consensus, look and build.
+
+    Example: cockpit run debate "Tabs or spaces?" --with pro=opus --with con=qwen --wait
+    """
+    with Client(tell=output.note) as client:
+        if dry_run:
+            graph = client.runs.describe(flow, roles, settings)
+            if as_json:
+                output.print_json(graph)
+            else:
+                _print_graph(graph)
+            return ExitCode.OK
+        started = client.runs.start(flow, options.given_text(goal, file), roles, settings, parallel)
+        return follow(client, started, wait, timeout, as_json)
+
+
+@click.command()
+@options.directory
+@options.as_json
+def runs(as_json: bool) -> None:
+    """List the runs of the latest shift.
+
+    Example: cockpit runs
+    """
+    with Client() as client:
+        listed = client.runs.all()
+    if as_json:
+        output.print_json({"runs": [each.to_json() for each in listed]})
+    elif not listed:
+        output.print_text("No runs.")
+    else:
+        rows = [[r.id, r.flow, r.state, r.progress, headline(r.goal)] for r in listed]
+        output.print_table(["run", "flow", "state", "steps", "goal"], rows)
+
+
+@click.command()
+@click.argument("run_id", metavar="RUN")
+@click.option("--step", metavar="NAME", help="Which one, if several wait.")
+@click.option("--edit", is_flag=True, help="Change its text in your editor first.")
+@click.option("--file", type=Path, metavar="FILE", help="Approve this text in its place.")
+@options.directory
+@options.as_json
+def approve(run_id: str, step: str | None, edit: bool, file: Path | None, as_json: bool) -> None:
+    """Let a run go on from a step that waits for you. To refuse, cancel the run.
+
+    Example: cockpit approve run-k3x9 --edit
+    """
+    with Client() as client:
+        text = read_text(file) if file else None
+        if edit:
+            text = text or client.runs.approval(run_id, step).text or ""
+        while True:
+            text = (click.edit(text, extension=".md") or text) if edit else text
+            try:
+                approved = client.runs.approve(run_id, step, text)
+                break
+            except BadInput as error:
+                if not edit:
+                    raise
+                output.note(str(error))
+                click.confirm("Go on editing?", default=True, abort=True, err=True)
+    if as_json:
+        output.print_json(approved.to_json())
+    else:
+        output.note(f"{approved.id} goes on. Follow it: cockpit wait {approved.id}")
+
+
+def follow(client: Client, started: Run, wait: bool, timeout: float | None, as_json: bool) -> int:
+    if wait or timeout is not None:
+        return await_run(client, started.id, timeout, as_json)
+    if as_json:
+        output.print_json(started.to_json())
+    else:
+        print(started.id)
+    return ExitCode.OK
+
+
+def await_run(client: Client, run_id: str, timeout: float | None, as_json: bool) -> int:
+    try:
+        ended = client.runs.wait(run_id, timeout)
+    except KeyboardInterrupt:
+        output.note(f"\n{run_id} goes on. To stop it: cockpit cancel {run_id}")
+        raise
+    except CockpitError as error:
+        if not as_json:
+            raise
+        output.print_json({"error": str(error), "id": run_id})
+        return error.exit_code
+    if as_json:
+        output.print_json(ended.to_json())
+    elif ended.result:
+        output.print_text(ended.result)
+    if ended.state is TaskState.DONE:
+        return ExitCode.OK
+    cause = f": {ended.error}" if ended.error else "."
+    output.note(f"{ended.id} {ended.state}{cause}\nTo go on from there: cockpit retry {ended.id}")
+    return ExitCode.FAILED
+
+
+def cancel_run(client: Client, run_id: str, as_json: bool) -> int:
+    ended = client.runs.cancel(run_id)
+    cancelled = ended.state is TaskState.CANCELLED
+    if as_json:
+        output.print_json(ended.to_json())
+    else:
+        output.note(f"{ended.id} {'is' if cancelled else 'had already ended as'} {ended.state}.")
+    return ExitCode.OK if cancelled else ExitCode.FAILED
+
+
+def show_run(client: Client, run_id: str, turns: bool, as_json: bool) -> None:
+    shown, said = client.runs.show(run_id), client.runs.transcript(run_id) if turns else []
+    if as_json:
+        output.print_json(shown.to_json() | ({"transcript": said} if turns else {}))
+        return
+    output.print_text(f"{shown.id}, {shown.flow}: {shown.state}. Steps: {shown.progress}")
+    output.print_text(f"Cost: {output.money(shown.cost_usd)}\n\nGoal:\n{shown.goal}\n")
+    few = len(shown.steps) <= _MOST_STEPS
+    steps = [s for s in shown.steps if few or "#" not in s.name or s.state is not StepState.DONE]
+    output.print_table(["step", "state", "by", "task", "took", "error"], map(_step_row, steps))
+    for message in said:
+        output.print_text(f"\n── {message['step']}, to {message['to']}\n{message['text']}")
+        output.print_text(f"\n── {message['to']}\n{message['answer'] or '(no answer)'}")
+    for step in (step for step in shown.steps if step.state is StepState.WAITING):
+        output.print_text(f"\n{step.name} waits for you:\n{step.text}")
+        output.print_text(f"\nTo go on: cockpit approve {shown.id}   (--edit changes it first)")
+    for heading, text in {"Result": shown.result, "Error": shown.error}.items():
+        if text:
+            output.print_text(f"\n{heading}:\n{text}")
+
+
+def _step_row(step: Step) -> list[object]:
+    took = span((step.ended or time.time()) - step.started) if step.started else None
+    return [step.name, step.state, step.target, step.task, took, headline(step.error or "", 200)]
+
+
+def _print_graph(graph: Json) -> None:
+    def how(step: Json) -> str:
+        words = [f"{key} {step[key]}" for key in ("when", "each", "repeat", "until") if step[key]]
+        return ", ".join([*words, *(["everyone at once"] if step["everyone"] else [])])
+
+    def doer(step: Json) -> str:
+        others = {"run": f"$ {headline(step['command'] or '', 40)}", "approve": "you"}
+        return ", ".join(step["roles"]) or others.get(step["kind"], "")
+
+    if graph["about"]:
+        output.print_text(graph["about"] + "\n")
+    rows = [[s["name"], doer(s), ", ".join(s["needs"]), how(s)] for s in graph["steps"]]
+    output.print_table(["step", "by", "needs", "how"], rows)
+    print()
+    output.print_table(
+        ["role", "played by"], [[r, ", ".join(p)] for r, p in graph["roles"].items()]
+    )
+    if graph["options"]:
+        print()
+        output.print_table(["option", "value"], graph["options"].items())
+    for note in graph["notes"]:
+        output.note(note)

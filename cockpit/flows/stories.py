@@ -1,0 +1,154 @@
+"""Builds a plan's stories in parallel, each reviewed and merged into the run's own branch."""
+
+import asyncio
+import math
+import time
+from collections.abc import Mapping
+from functools import cache, partial
+
+from cockpit.core.errors import BadInput
+from cockpit.core.records import Json
+from cockpit.core.states import StepState
+from cockpit.core.text import headline
+from cockpit.flows import schema
+from cockpit.flows.board import Board
+from cockpit.flows.casting import Part, tiers
+from cockpit.flows.crew import Brief, Crew
+from cockpit.flows.expect import read_json
+from cockpit.flows.plan import Story, read_plan
+from cockpit.flows.progress import EXHAUSTED, StepFailed
+from cockpit.flows.story import Findings, StoryWork, Team
+from cockpit.flows.templates import Scope, evaluate, render
+
+
+class Builder:
+    def __init__(
+        self, name: str, spec: schema.Stories, scope: Scope, crew: Crew, parts: Mapping[str, Part]
+    ) -> None:
+        try:
+            planned = read_plan(evaluate(spec.plan, scope))
+            stagger = float(str(evaluate(spec.stagger, scope)))
+        except ValueError as error:
+            raise BadInput(f"its plan or stagger cannot be used: {error}") from None
+        self._name, self._spec, self._scope, self._crew = name, spec, scope, crew
+        self._progress, self._planner = crew.progress, parts[spec.planner]
+        self._planned = {story["id"]: Story(**story) for story in planned}
+        self._stories: dict[str, Story] = {}
+        self._jobs: dict[str, asyncio.Task[bool]] = {}
+        self._depth = cache(self._longest_chain_behind)
+        by_tier = tiers(parts[spec.builder], crew.stage.plan)
+        self._board = Board(by_tier, stagger)
+        self._team = Team(spec, scope, crew, parts, by_tier, Findings())
+
+    async def build(self) -> Json:
+        merger, run_id = self._crew.stage.merger, self._progress.run_id
+        branch = await merger.branches.open_for(run_id)
+        for story in reversed(self._planned.values()):  # in this order the recursion stays shallow
+            self._depth(story.id)
+        all_merged = await self._all(list(self._planned.values()))
+        checks, failure = await merger.check_whole(branch, self._team.tiers["routine"])
+        stories = [self._summary(story) for story in self._stories.values()]
+        step = self._progress.find(self._name)
+        wall = time.time() - ((step and step.started) or 0)
+        summed = sum(story["seconds"] for story in stories)
+        result: Json = {
+            "branch": branch,
+            "stories": stories,
+            "checks": checks,
+            "check_failure": failure,
+        }
+        result |= {"story_seconds": summed, "wall_seconds": wall, "speed_up": summed / wall}
+        if not all_merged:
+            lost = [
+                f"{s['id']} ({headline(s['error'], 200)})"
+                for s in stories
+                if s["state"] == "failed"
+            ]
+            raise StepFailed(f"these stories failed: {'; '.join(lost)}", result)
+        if failure:
+            raise StepFailed(failure, result)
+        return result
+
+    async def _all(self, stories: list[Story]) -> bool:
+        for story in stories:
+            self._stories[story.id] = story
+            self._jobs[story.id] = asyncio.create_task(self._story(story))
+        return all(await asyncio.gather(*(self._jobs[story.id] for story in stories)))
+
+    async def _story(self, story: Story) -> bool:
+        name = self._step_of(story)
+        if not self._progress.find(name):
+            self._progress.note(name, StepState.QUEUED)
+        if not all([await self._jobs[need] for need in story.needs]):
+            self._progress.note(name, StepState.SKIPPED)
+            return False
+        work = StoryWork(name, story, self._team)
+        try:
+            await self._when_admitted(story, work)
+        except StepFailed as failed:
+            can_replan = failed.result == EXHAUSTED and story.id in self._planned
+            return can_replan and await self._replan(story, work, str(failed))
+        finally:
+            work.share_findings()
+        return True
+
+    async def _when_admitted(self, story: Story, work: StoryWork) -> None:
+        known = self._progress.find(name := self._step_of(story))
+        if known and known.ended:
+            await self._progress.step(name, partial(work.deliver, lambda: None))
+            return
+        # One that was under way before a crash already has its builder and its files.
+        urgency = math.inf if known and known.started else self._depth(story.id.partition("/")[0])
+        async with self._board.place(story, urgency) as free_builder:
+            await self._progress.step(name, partial(work.deliver, free_builder))
+
+    async def _replan(self, story: Story, work: StoryWork, failure: str) -> bool:
+        others = [id for id in self._planned if not self._waits_for(id, story.id)]
+        given: Json = {"story": story.model_dump(), "failure": failure}
+        given["stories"] = [self._planned[id].model_dump() for id in others]
+        brief = Brief(self._planner, render(self._spec.replan, {**self._scope, **given}))
+
+        def read(answer: str) -> object:
+            return read_plan(read_json(answer), others)
+
+        try:
+            planned = await self._crew.ask(f"{self._step_of(story)}.replan", brief, read)
+        except StepFailed:
+            return False
+        await work.discard()
+        self._progress.note(self._step_of(story), StepState.REPLACED)
+        assert isinstance(planned, list)
+        renamed = {new["id"]: f"{story.id}/{new['id']}" for new in planned}
+        return await self._all(
+            [
+                Story(**new).model_copy(
+                    update={
+                        "id": renamed[new["id"]],
+                        "needs": [renamed.get(n, n) for n in new["needs"]],
+                    }
+                )
+                for new in planned
+            ]
+        )
+
+    def _step_of(self, story: Story) -> str:
+        return f"{self._name}[{story.id}]"
+
+    def _longest_chain_behind(self, story_id: str) -> int:
+        behind = (self._depth(s.id) for s in self._planned.values() if story_id in s.needs)
+        return 1 + max(behind, default=0)
+
+    def _waits_for(self, story_id: str, other: str) -> bool:
+        seen, ahead = set[str](), [story_id]
+        while ahead and other not in seen:
+            seen.add(current := ahead.pop())
+            ahead += [need for need in self._planned[current].needs if need not in seen]
+        return other in seen
+
+    def _summary(self, story: Story) -> Json:
+        step = self._progress.find(name := self._step_of(story))
+        assert step
+        words = {StepState.DONE: "merged", StepState.REPLACED: "re-planned"}
+        facts = {"id": story.id, "title": story.title, "error": step.error or ""}
+        facts["state"] = words.get(step.state, step.state)
+        return facts | StoryWork(name, story, self._team).facts()

@@ -1,0 +1,75 @@
+"""A flow's texts are Jinja templates. What is put into one is never read as a template again."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+
+from jinja2 import StrictUndefined, Template, TemplateError, Undefined, meta
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from cockpit.core.errors import BadInput
+from cockpit.core.text import headline, quoted, span
+
+Scope = Mapping[str, object]
+
+
+def as_text(value: object) -> str:
+    """Texts one after the other, named ones under their names, and other data as JSON."""
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return "\n\n".join(value)
+    if isinstance(value, dict) and all(isinstance(item, str) for item in value.values()):
+        return "\n\n".join(f"## {name}\n{text}" for name, text in value.items())
+    if isinstance(value, list | dict):
+        return json.dumps(value, indent=2, ensure_ascii=False)
+    return "" if value is None else str(value)
+
+
+class _Environment(ImmutableSandboxedEnvironment):
+    def getattr(self, obj: object, attribute: str) -> object:
+        """`plan.items` is the key of that name, where there is one."""
+        if isinstance(obj, dict) and attribute in obj:
+            return obj[attribute]
+        return super().getattr(obj, attribute)
+
+
+_JINJA = _Environment(
+    undefined=StrictUndefined, finalize=as_text, trim_blocks=True, lstrip_blocks=True
+)
+_JINJA.filters["quoted"] = lambda value, heading: quoted(heading, as_text(value))
+_JINJA.filters["one_line"] = lambda value: headline(as_text(value), 300)
+_JINJA.filters["span"] = span
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (TemplateError, TypeError, ValueError, ArithmeticError, RecursionError) as error:
+        raise BadInput(f"its template is wrong: {error}") from None
+
+
+@cache
+def _compiled(template: str) -> Template:
+    return _JINJA.from_string(template)
+
+
+def names_in(template: str) -> set[str]:
+    with _explained():
+        return meta.find_undeclared_variables(_JINJA.parse(template))
+
+
+def render(template: str, scope: Scope) -> str:
+    with _explained():
+        return _compiled(template).render(scope).strip()
+
+
+def bare(expression: str) -> str:
+    """An expression may be written with or without its braces."""
+    return expression.strip().removeprefix("{{").removesuffix("}}")
+
+
+def evaluate(expression: str, scope: Scope) -> object:
+    with _explained():
+        value = _JINJA.compile_expression(bare(expression), undefined_to_none=False)(scope)
+        return str(value) if isinstance(value, Undefined) else value
