@@ -58,6 +58,8 @@ class ClaudeCode(Agent):
         report = {"hooks": [{"type": "command", "command": self.hook_command()}]}
         hooks = {event: [report] for event in EVENTS} | team.gate_hooks(self.seat)
         hooks["UserPromptSubmit"] += team.await_tools(self.seat)
+        if self.seat.plan.worktree:
+            hooks.setdefault("PreToolUse", []).append({"matcher": "Read", **report})
         routing = settings.routing(self.seat)
         ours = {
             "disableAllHooks": False,
@@ -176,6 +178,10 @@ class ClaudeCode(Agent):
         if cleared := await self.enter("/clear", view):
             self.memory["started"] = False  # until the hook tells of the new conversation
         return cleared
+
+    def files_read(self) -> list[str]:
+        paths, top = map(Path, self._turn.trace.files_read), self.seat.plan.worktree
+        return [str(path.relative_to(top)) for path in paths if top and path.is_relative_to(top)]
 
     def tokens(self) -> Awaitable[Tokens] | None:
         if not (trace := self._turn.trace).transcript:

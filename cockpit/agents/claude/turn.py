@@ -17,12 +17,13 @@ _NOTIFICATION = "<task-notification>"
 
 @dataclass
 class Trace:
-    """What finds a turn in the transcript."""
+    """What finds a turn in the transcript, and what it has read."""
 
     transcript: str = ""
     prompt_ids: list[str] = field(default_factory=list)
     """Its own, and those with which its background jobs reported back."""
     last_words: str = ""
+    files_read: list[str] = field(default_factory=list)
 
 
 class Turn:
@@ -45,6 +46,8 @@ class Turn:
                 yield from self._submitted(hook, hook.get("prompt", ""))
             case "Stop" | "StopFailure":
                 yield from self._stopped(hook)
+            case "PreToolUse":
+                self.trace.files_read.append(str(hook["tool_input"].get("file_path")))
             case "SessionStart" if hook.get("source") != "compact" and self.prompt_id is not None:
                 yield self.close()
 
