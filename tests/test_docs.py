@@ -20,6 +20,7 @@ LAYOUTS = [
 @pytest.mark.parametrize("text", LAYOUTS, ids=range(len(LAYOUTS)))
 def test_each_layout_in_it_loads(tmp_path, text):
     (tmp_path / "cockpit.yaml").write_text(text)
+    (tmp_path / ".git").mkdir()
     assert load_plan(tmp_path).panes
 
 

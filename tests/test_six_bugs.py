@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import pytest
 
 from cockpit.demo.model import Reply
-from tests.harness import Model, Project
+from tests.harness import Model, Project, wait_for
 from tests.harness.agents import AIDER, CLAUDE
 from tests.harness.agents.aider import edit
 from tests.harness.team import events, worktree
@@ -134,6 +134,7 @@ def story():
             },
             check=CHECK,
         )
+        wait_for(lambda: {p.state for p in project.client.status().panes} == {"idle"}, "the team")
         story.request = project.client.wait(project.client.send("lead", REQUEST).id, 2 * PATIENCE)
         story.tasks = [task for task in project.client.tasks() if task.parent == story.request.id]
         story.report, story.requests = project.json("report"), list(story.asked)
