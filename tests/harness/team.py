@@ -1,7 +1,6 @@
 """Panes whose tasks are scripts for sh, which lets a test say exactly what an agent does."""
 
 import shlex
-from pathlib import Path
 
 from cockpit.core.records import new_id
 from tests.harness.waiting import wait_for
@@ -20,7 +19,7 @@ def heard(project, pane):
 
 
 def worktree(project, pane):
-    return Path(project.pane(pane).cwd)
+    return project.paths.worktrees / pane
 
 
 def events(project, kind, task=None):
