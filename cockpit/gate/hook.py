@@ -66,7 +66,7 @@ class Gate:
         with open(post, "rb") as file:
             self._post = json.load(file)
         self._own_files = os.path.realpath(post).removesuffix("json")
-        self._free = Rules(*self._post["free"])
+        self._free = Rules(**self._post["free"])
         self._worktree, self._worktrees, self._checkout = (
             os.path.realpath(self._post[name]) for name in ("worktree", "worktrees", "checkout")
         )
@@ -107,7 +107,7 @@ class Gate:
 
     def _objection(self, path: str) -> str | None:
         if name := _within(self._worktree, path):
-            if Rules(*self._post["rules"]).cover(name) or self._free.cover(name):
+            if Rules(**self._post["rules"]).cover(name) or self._free.cover(name):
                 return None
             from pathlib import Path
 

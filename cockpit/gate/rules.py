@@ -2,19 +2,19 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple, Self
 
 
-class Rules(NamedTuple):
-    """As plain data, so that a hook can apply them without loading pathspec."""
+class Rules:
+    """Plain data in a plain class: the hook has no time to load pathspec, or even dataclasses."""
 
-    prefix: str
-    """The project's folder within its repository. Nothing outside that is covered."""
-    patterns: list[tuple[str, bool]]
-    """Each as a regular expression, and whether it adds paths or takes them away."""
+    def __init__(self, prefix: str, patterns: list[tuple[str, bool]]) -> None:
+        self.prefix = prefix
+        """The project's folder within its repository. Nothing outside that is covered."""
+        self.patterns = patterns
+        """Each as a regular expression, and whether it adds paths or takes them away."""
 
     @classmethod
-    def parse(cls, prefix: str, lines: Sequence[str]) -> Self:
+    def parse(cls, prefix: str, lines: Sequence[str]) -> "Rules":
         from pathspec import GitIgnoreSpec
 
         parsed = GitIgnoreSpec.from_lines(line.removeprefix("./") for line in lines).patterns
