@@ -56,19 +56,19 @@ def shift():
 def test_four_panes_at_once_are_each_billed_what_the_model_reported(shift):
     project, model = shift
     tasks, gates = {}, []
+    # Claude Code also asks for a title. Given prose, it asks again, maybe after the task's end.
+    text = '{"title": "Fine"}'
     for number, pane in enumerate(["aider", "claude", "chat", "dear"], start=1):
-        model.on(mark := token(), Reply("Fine.", tokens_in=1111 * number, tokens_out=11 * number))
+        model.on(mark := token(), Reply(text, tokens_in=1111 * number, tokens_out=11 * number))
         gates.append(model.hold(mark))
         tasks[number, mark] = project.client.send(pane, mark)
-    for _, mark in tasks:
-        model.wait_until_asked(mark)
+    wait_for(lambda: [len(model.asked(mark)) for _, mark in tasks] == [1, 2, 1, 1], "all to ask")
     for gate in gates:
         gate.set()
 
     def billed():
         found, expected = [], []
         for (number, mark), task in tasks.items():
-            # Claude Code also asks for a title, and that is the task's too.
             requests = sum(mark in request.conversation for request in model.requests)
             tokens = 1111 * number * requests, 11 * number * requests
             cost = (tokens[0] * IN + tokens[1] * OUT) * (10 if task.pane == "dear" else 1)
