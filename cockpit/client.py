@@ -111,6 +111,18 @@ class Client:
     def status(self) -> Status:
         return Status.from_json(self._call("status"))
 
+    def attach(self, pane: str | None = None) -> None:
+        """Show the panes on this terminal until the user detaches. From inside, move the focus."""
+        from cockpit.mux import attach
+
+        attach(self.paths, self.status(), pane)
+
+    def is_inside(self) -> bool:
+        """Whether this process runs in the cockpit's own multiplexer."""
+        from cockpit.mux import open_mux
+
+        return open_mux(self.status().mux, self.paths).is_around
+
     def send(
         self,
         target: str,
@@ -179,6 +191,12 @@ class Client:
 
     def peek(self, pane: str) -> str:
         return str(self._call("peek", pane=pane))
+
+    def screens(self, pane: str) -> Iterator[str]:
+        """The pane's screen now, and then whenever it is different."""
+        text = None
+        while True:
+            yield (text := str(self._call("next_screen", pane=pane, seen=text)))
 
     def keys(self, pane: str, *keys: str) -> None:
         self._call("keys", pane=pane, keys=keys)

@@ -33,8 +33,9 @@ class Connection:
         request = wire.encode({"op": op, "arguments": arguments, "token": self.token})
         for _ in range(_TRIES):
             fresh = self._socket is None
-            self._socket = self._socket or self._connect(op)
-            if self._has_hung_up:
+            if fresh and not self._has_hung_up:
+                self._socket = self._connect(op)
+            if self._has_hung_up or not self._socket:
                 self.close()
                 raise CockpitError(f"`{op}` was given up.")
             try:

@@ -16,6 +16,7 @@ COMMANDS = {
     **dict.fromkeys(["run", "runs", "approve"], "runs"),
     **dict.fromkeys(["peek", "keys"], "panes"),
     **dict.fromkeys(["health", "ask", "budget"], "models"),
+    "dash": "dash",
     "doctor": "doctor",
     "report": "reports",
     "mcp": "mcp",

@@ -6,6 +6,7 @@ import click
 
 from cockpit.cli import options, output
 from cockpit.client import Client
+from cockpit.core import outcomes
 
 _name = click.argument("name", metavar="ID")
 
@@ -64,14 +65,8 @@ def merge(names: tuple[str, ...], no_check: bool, as_json: bool) -> None:
         outcome = client.merge(*names, check=not no_check)
     if as_json:
         output.print_json(outcome)
-    elif not outcome["merged"]:
-        output.print_text("That has been merged already.")
     else:
-        checked = "The check passed." if outcome["checks"] else "No check ran."
-        output.print_text(
-            f"Merged {', '.join(outcome['merged'])} into {outcome['into']}, "
-            f"which is now at {outcome['commit'][:8]}. {checked}"
-        )
+        output.print_text(outcomes.merged(outcome))
 
 
 @click.command()
@@ -88,8 +83,7 @@ def discard(name: str, as_json: bool) -> None:
     if as_json:
         output.print_json(outcome)
     else:
-        branch, ref = outcome["discarded"], outcome["saved_as"]
-        output.print_text(f"Discarded {branch}. To get it back: git branch {branch} {ref}")
+        output.print_text(outcomes.discarded(outcome))
 
 
 # `--paths a b` is how people and agents write it.

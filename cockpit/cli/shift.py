@@ -6,11 +6,9 @@ import click
 
 from cockpit.cli import options, output
 from cockpit.client import Client
-from cockpit.core.errors import BadInput, CockpitError, NotRunning, suggest
-from cockpit.core.records import Pane, Status
-from cockpit.core.states import PaneState
-
-_NEED_YOU = (PaneState.BLOCKED, PaneState.DEAD, PaneState.STOPPED, PaneState.UNKNOWN)
+from cockpit.core.errors import CockpitError, NotRunning
+from cockpit.core.records import Pane
+from cockpit.core.states import PaneState, needs_human
 
 
 @click.command()
@@ -51,8 +49,8 @@ def up(layout: str | None, mux: str | None, detach: bool, as_json: bool) -> None
                 "To apply it, end this shift and start the next: cockpit down, then cockpit up"
             )
         elif not detach and running.mux != HEADLESS and sys.stdin.isatty() and sys.stdout.isatty():
-            needy = (pane.name for pane in running.panes if pane.state in _NEED_YOU)
-            _attach(client, running, next(needy, None))
+            needy = (pane.name for pane in running.panes if needs_human(pane.state, pane.reason))
+            client.attach(next(needy, None))
 
 
 @click.command()
@@ -64,7 +62,7 @@ def attach(pane: str | None) -> None:
     Example: cockpit attach aider-2
     """
     with Client() as client:
-        _attach(client, client.status(), pane)
+        client.attach(pane)
 
 
 @click.command()
@@ -131,22 +129,6 @@ def restart(pane: str, as_json: bool) -> None:
         output.print_json(restarted.to_json())
     else:
         _print_panes([restarted])
-
-
-def _attach(client: Client, running: Status, pane: str | None) -> None:
-    from cockpit.mux import open_mux
-
-    tab_of = {each.name: each.tab for each in running.panes}
-    if pane and pane not in tab_of:
-        raise BadInput(f"There is no pane {pane}. {suggest(pane, tab_of)}")
-    tabs = list(dict.fromkeys(tab_of.values()))
-    try:
-        open_mux(running.mux, client.paths).attach(
-            tabs.index(tab_of[pane]) + 1 if pane else None, pane
-        )
-    except CockpitError:
-        if client.paths.shift.exists():  # else it was `down` that ended the multiplexer
-            raise
 
 
 def _print_panes(panes: list[Pane]) -> None:

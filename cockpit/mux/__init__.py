@@ -5,9 +5,10 @@ import shutil
 import subprocess
 from importlib import import_module
 
-from cockpit.core.errors import BadInput, suggest
+from cockpit.core.errors import BadInput, CockpitError, suggest
 from cockpit.core.gaps import Gap
 from cockpit.core.paths import Paths
+from cockpit.core.records import Status
 from cockpit.mux.base import Mux
 
 MUX_VARIABLES = (
@@ -38,6 +39,18 @@ def open_mux(name: str, paths: Paths) -> Mux:
     module, _, attribute = _CLASSES[name].partition(".")
     mux: Mux = getattr(import_module(f"{__name__}.{module}"), attribute)(paths)
     return mux
+
+
+def attach(paths: Paths, running: Status, pane: str | None) -> None:
+    tab_of = {each.name: each.tab for each in running.panes}
+    if pane and pane not in tab_of:
+        raise BadInput(f"There is no pane {pane}. {suggest(pane, tab_of)}")
+    tabs = list(dict.fromkeys(tab_of.values()))
+    try:
+        open_mux(running.mux, paths).attach(tabs.index(tab_of[pane]) + 1 if pane else None, pane)
+    except CockpitError:
+        if paths.shift.exists():  # else it was `down` that ended the multiplexer
+            raise
 
 
 def mux_gaps(name: str) -> list[Gap]:

@@ -35,6 +35,7 @@ class HostLink:
         self._replies: deque[asyncio.Future[Json | None]] = deque()
         self._changed = asyncio.Event()
         self._connecting = asyncio.Lock()
+        self._onlookers: set[asyncio.Queue[View | None]] = set()
 
     async def connect(self) -> bool:
         async with self._connecting:
@@ -50,10 +51,11 @@ class HostLink:
 
     async def look(self) -> View:
         self._changed.clear()
-        data = await self._call("look", watch_screen=self._watch_screen)
+        data = await self._call("look", watch_screen=self._watch_screen or bool(self._onlookers))
         if data["protocol"] != PROTOCOL:
             raise HostTrouble("its host is from another version: cockpit down, then cockpit up")
-        return View.from_json(data)
+        self._pass_on(view := View.from_json(data))
+        return view
 
     async def peek(self) -> View:
         """A look by anyone but the pane's own loop, which must still hear of any news."""
@@ -61,6 +63,17 @@ class HostLink:
             return await self.look()
         finally:
             self._announce()
+
+    async def next_screen(self, seen: str | None) -> str:
+        """The screen once it differs. It is taken from the looks that are made anyway."""
+        self._onlookers.add(views := asyncio.Queue[View | None]())
+        try:
+            view = await self.peek()
+            while view.text == seen:
+                view = await views.get() or await self.peek()
+            return view.text
+        finally:
+            self._onlookers.remove(views)
 
     async def until(self, ready: Callable[[View], object], seconds: float) -> View | None:
         """The first view that is `ready`, or None if there is none in time or the agent exits."""
@@ -158,7 +171,12 @@ class HostLink:
             while self._replies:
                 if not (pending := self._replies.popleft()).done():
                     pending.set_result(None)
+            self._pass_on(None)
             self._announce()
+
+    def _pass_on(self, view: View | None) -> None:
+        for views in self._onlookers:
+            views.put_nowait(view)
 
     def _announce(self) -> None:
         self._changed.set()

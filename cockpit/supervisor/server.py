@@ -16,7 +16,8 @@ from cockpit.supervisor.operations import OPERATIONS, Request
 from cockpit.supervisor.state import Supervisor
 
 _FIRST_REQUEST_SECONDS = 30
-_WAITS = ("wait", "wait_for_run", "news")
+_FOLLOWING = ("news", "next_screen")
+_WAITS = ("wait", "wait_for_run", *_FOLLOWING)
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +47,7 @@ class Server:
             while (line := await reader.readline()).endswith(b"\n"):
                 request = wire.decode(line)
                 work = asyncio.create_task(self._answer(request, pid, writer))
-                if request["op"] != "news":  # a follower is no reason to stay
+                if request["op"] not in _FOLLOWING:  # a follower is no reason to stay
                     self._working.add(work)
                 work.add_done_callback(self._leave_if_unneeded)
         if work and request["op"] in _WAITS:  # whatever changes something is carried through

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable, Coroutine
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -181,6 +182,8 @@ class OpenShift:
 
     def _seat(self, pane: PanePlan, host: HostLink, wake: Callable[[float], None]) -> Seat:
         keeper = self.branches.keepers.get(pane.name)
+        if not pane.agent and pane.command[:1] == ["cockpit"]:  # this very one, on PATH or not
+            pane = replace(pane, command=[str(self._command), *pane.command[1:]])
         return Seat(
             plan=pane,
             route=self.gateway.route(pane) if self.gateway else None,

@@ -26,6 +26,11 @@ async def peek(request: Request, pane: str) -> str:
     return (await (await _host(request, pane)).peek()).text
 
 
+@operation(Right.ANYONE)
+async def next_screen(request: Request, pane: str, seen: str | None) -> str:
+    return await (await _host(request, pane)).next_screen(seen)
+
+
 @operation(Right.HUMAN)
 async def keys(request: Request, pane: str, keys: list[str]) -> None:
     host = await _host(request, pane)

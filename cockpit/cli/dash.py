@@ -1,0 +1,23 @@
+"""The command that shows the dashboard."""
+
+import sys
+
+import click
+
+from cockpit.cli import options
+from cockpit.core.errors import BadInput
+
+
+@click.command()
+@options.directory
+def dash() -> int | None:
+    """Watch and steer the shift: panes, tasks, spend and screens.
+
+    Example: cockpit dash
+    """
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise BadInput("The dashboard needs a terminal. For a script: cockpit status --json")
+    from cockpit.dashboard.app import Dashboard
+
+    (dashboard := Dashboard()).run()
+    return dashboard.return_code

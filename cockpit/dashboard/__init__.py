@@ -1,0 +1,1 @@
+"""`cockpit dash`: a face on the client. No other package knows Textual."""

@@ -1,0 +1,66 @@
+"""The selected pane's screen, or the selected task."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+from rich.cells import cell_len, chop_cells
+from rich.console import Console
+from rich.text import Text
+from textual.widget import Widget
+
+from cockpit.core.text import printable
+from cockpit.dashboard.table import Cell
+
+_FILLER = re.compile(r"(\W)\1{3,}")
+_LONGEST_PARAGRAPH = 2000
+
+
+class Preview(Widget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown: tuple[str, Sequence[Cell], str] = "", (), ""
+
+    def show(self, title: str, head: Sequence[Cell] = (), screen: str = "") -> None:
+        """As much as fits of the start of `head`, and below it of the end of `screen`."""
+        if self._shown != (title, head, screen):
+            self._shown = title, head, screen
+            self.border_title = heading(title)
+            self.refresh()
+
+    def render(self) -> Text:
+        (_, head, screen), (width, height) = self._shown, self.size
+        if not width:
+            return Text()
+        lines = [*islice(wrapped(head, width, self.app.console), height // 2 if screen else height)]
+        rows = re.sub(r"\n{3,}", "\n\n", printable(screen)).strip("\n").split("\n")
+        rows = [part for row in rows for part in chop_cells(_narrowed(row, width), width) or [""]]
+        if screen and (room := height - len(lines)) > 0:
+            lines += [(row, "") for row in rows[-room:]]
+        return Text("\n", no_wrap=True).join(Text(*line) for line in lines)
+
+
+def heading(title: str) -> Text:
+    return Text(title and f" {printable(title)} ", "bold")
+
+
+def wrapped(lines: Iterable[Cell], width: int, console: Console) -> Iterator[Cell]:
+    for text, style in lines:
+        if cell_len(text) <= width:
+            yield text, style
+        elif len(text) > _LONGEST_PARAGRAPH:
+            yield from ((part, style) for part in chop_cells(text, width))
+        else:
+            yield from ((part.plain, style) for part in Text(text).wrap(console, width))
+
+
+def _narrowed(row: str, width: int) -> str:
+    """An agent's frames and padding give way before its words have to wrap."""
+    excess = cell_len(row) - width
+    if excess <= 0 or not (
+        run := max(_FILLER.finditer(row), key=lambda m: len(m[0]), default=None)
+    ):
+        return row
+    return _narrowed(
+        row[: run.start()] + run[1] * max(len(run[0]) - excess, 2) + row[run.end() :], width
+    )

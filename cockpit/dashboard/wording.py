@@ -1,0 +1,171 @@
+"""A board in words and colours. Whatever an agent wrote passes `printable`, and is no markup."""
+
+from rich.text import Text
+
+from cockpit.core.records import HUMAN, Pane, Task
+from cockpit.core.states import PaneState, needs_human
+from cockpit.core.text import clipped, headline, printable, span
+from cockpit.dashboard.board import Board, Group, Spend, trouble
+from cockpit.dashboard.table import Cell, Column
+
+PANE_COLUMNS = [
+    Column(""),
+    Column("AGENT", needs=90),
+    Column("STATE"),
+    Column("QUEUE", needs=44, is_figure=True),
+    Column("SPENT", needs=64, is_figure=True),
+    Column("DOING"),
+]
+TASK_COLUMNS = [
+    Column("", needs=44),
+    Column("STATE"),
+    Column("PANE", needs=56),
+    Column("TIME", needs=64, is_figure=True),
+    Column("COST", needs=76, is_figure=True),
+    Column("TASK"),
+]
+_CALLING = "black on yellow"
+_OF_PANES = {PaneState.IDLE: "green", PaneState.BUSY: "cyan", PaneState.DEAD: "bold red"}
+_OF_GROUPS = {
+    Group.ATTENTION: "bold red",
+    Group.TO_MERGE: "magenta",
+    Group.RUNNING: "cyan",
+    Group.QUEUED: "",
+    Group.ENDED: "dim",
+}
+_OF_DIFFS = {"diff ": "bold", "+++ ": "dim", "--- ": "dim", "index ": "dim"}
+_OF_DIFFS |= {"+": "green", "-": "red", "@@": "cyan"}
+_LONGEST_TEXT = 50_000
+_GAUGE = 10
+
+
+def summary(board: Board, project: str, width: int) -> Text:
+    """The top line. What matters least is left out first."""
+    needy = len(board.needy)
+    counts = [Text(f"{len(of)} {g}", _OF_GROUPS[g]) for g, of in board.groups.items() if of]
+    if needy:
+        counts.insert(0, Text(f" {needy} need{'s' * (needy == 1)} you ", _CALLING))
+    if not board.panes:
+        state = "is over" if board.is_over else "is not running"
+        counts.insert(0, Text(f" Shift {board.shift} {state} ", "reverse"))
+    name, dot = Text(printable(project), "bold"), Text.assemble((" · ", "dim"))
+    spent, gauge = Text(*_spent(board.spend[None])), _gauge(board.spend[None])
+    choices = [([name, *counts], spent + gauge), ([name, *counts], spent)]
+    choices += [(counts[:n], spent) for n in range(len(counts), 0, -1)]
+    for parts, right in choices:
+        if (left := dot.join(parts)).cell_len + right.cell_len + 4 <= width:
+            break
+    gap = " " * max(width - left.cell_len - right.cell_len - 2, 2)
+    return Text.assemble(" ", left, gap, right, no_wrap=True, overflow="ellipsis")
+
+
+def _pane_style(pane: Pane) -> str:
+    return _OF_PANES.get(pane.state, _CALLING if needs_human(pane.state, pane.reason) else "")
+
+
+def pane_row(pane: Pane, board: Board) -> list[Cell]:
+    task, is_needy = board.tasks.get(pane.task or ""), needs_human(pane.state, pane.reason)
+    if pane.reason and (pane.state is not PaneState.BUSY or not task):
+        doing = _line(pane.reason.partition("\n")[0]), "" if is_needy else "dim"
+    else:
+        doing = (
+            " · ".join(filter(None, [_line(pane.reason or ""), _line(task.text) if task else ""])),
+            "",
+        )
+    is_shell = not pane.agent and pane.state is PaneState.IDLE
+    return [
+        (pane.name, "bold" if is_needy else ""),
+        (pane.agent or "", "dim"),
+        ("open", "dim") if is_shell else (pane.state, _pane_style(pane)),
+        (str(pane.queued or ""), ""),
+        _spent(board.spend[pane.name]),
+        doing,
+    ]
+
+
+def task_row(task: Task, group: Group, board: Board) -> list[Cell]:
+    quiet = "dim" if group is Group.ENDED else ""
+    state = group if group is Group.TO_MERGE else task.landed or trouble(task) or task.state
+    return [
+        (task.id, "dim"),
+        (state, _OF_GROUPS[group]),
+        (task.pane or task.target, quiet),
+        (span((task.ended or board.at) - task.started) if task.started else "", "dim"),
+        (_money(task.cost_usd) if task.cost_usd else "", "dim"),
+        (_line(task.text), quiet),
+    ]
+
+
+def pane_title(pane: Pane) -> str:
+    return " · ".join(filter(None, [pane.name, pane.agent, pane.route, pane.role]))
+
+
+def task_title(task: Task) -> str:
+    sender = "" if task.sender == HUMAN else f"from {task.sender} "
+    return f"{task.id} · {sender}to {task.pane or task.target}"
+
+
+def task_details(task: Task) -> list[Cell]:
+    """How it went comes first, since there may be room for little."""
+    facts = [
+        task.state,
+        task.verdict,
+        task.check_result and f"check {task.check_result}",
+        task.repairs and f"repairs: {task.repairs}",
+        task.escalations and f"escalations: {task.escalations}",
+        task.commit and (task.landed or f"on {task.branch}"),
+    ]
+    parts = [
+        (" · ".join(str(fact) for fact in facts if fact), "bold"),
+        (task.error, "red"),
+        (task.note, "dim"),
+        (task.open_points and f"Open: {task.open_points}", ""),
+        (task.evidence and f"Evidence: {task.evidence}", ""),
+        (f"\n> {task.text}", "cyan"),
+        (task.answer and f"\n{task.answer}", ""),
+    ]
+    return [line for text, style in parts if text for line in prose(text, style)]
+
+
+def prose(text: str, style: str = "") -> list[Cell]:
+    return [(line, style) for line in _lines(clipped(text, _LONGEST_TEXT))]
+
+
+def diff(text: str) -> list[Cell]:
+    return [
+        (line, next((style for start, style in _OF_DIFFS.items() if line.startswith(start)), ""))
+        for line in _lines(text)
+    ]
+
+
+def _lines(text: str) -> list[str]:
+    return printable(text).expandtabs(4).removesuffix("\n").split("\n")
+
+
+def _line(text: str) -> str:
+    return printable(headline(text, 200))
+
+
+def _money(usd: float) -> str:
+    return f"${usd:,.2f}" if usd >= 0.1 or not usd else f"${usd:.4f}"
+
+
+def _spent(spend: Spend) -> Cell:
+    if spend.budget is None and not spend.usd:
+        tokens = f"{spend.tokens / 1000:,.0f}k" if spend.tokens >= 1000 else spend.tokens
+        return f"{tokens} tokens" if tokens else "", "dim"
+    usd = spend.usd or 0
+    spent = _money(usd) + "+" * spend.is_partial
+    if spend.budget is None:
+        return spent, ""
+    style = "bold red" if usd >= spend.budget else "yellow" if usd >= 0.8 * spend.budget else ""
+    return f"{spent} of {_money(spend.budget)}", style
+
+
+def _gauge(spend: Spend) -> Text:
+    if not spend.budget:
+        return Text()
+    used = min(round(_GAUGE * (spend.usd or 0) / spend.budget), _GAUGE)
+    return Text.assemble(
+        " ", ("━" * used, _spent(spend)[1] or "green"), ("─" * (_GAUGE - used), "dim")
+    )
