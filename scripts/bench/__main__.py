@@ -6,9 +6,11 @@ import platform
 import tempfile
 
 from scripts.bench.agents import agents
+from scripts.bench.branches import branches
+from scripts.bench.flows import flows
 from scripts.bench.own import commands, proxy
 
-PARTS = {part.__name__: part for part in (agents, commands, proxy)}
+PARTS = {part.__name__: part for part in (agents, commands, branches, flows, proxy)}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--rounds", type=int, default=30)
