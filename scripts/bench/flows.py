@@ -58,7 +58,7 @@ def _build(plan: list[dict], builders: int) -> float:
 
 
 def _ideal(plan: list[dict], builders: int) -> float:
-    """Nothing but the sleeps takes time. It knows each length, and starts the longest path first."""
+    """Only the sleeps take time. It knows each length, and starts the longest path first."""
     seconds = {story["id"]: float(story["title"]) for story in plan}
 
     @cache

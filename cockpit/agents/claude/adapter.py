@@ -55,7 +55,7 @@ class ClaudeCode(Agent):
 
     async def launch(self) -> Launch:
         self.memory |= {"started": False, "background": []}
-        report = {"hooks": [{"type": "command", "command": self.hook_command()}]}
+        report: Json = {"hooks": [{"type": "command", "command": self.hook_command()}]}
         hooks = {event: [report] for event in EVENTS} | team.gate_hooks(self.seat)
         hooks["UserPromptSubmit"] += team.await_tools(self.seat)
         if self.seat.plan.worktree:
