@@ -60,10 +60,11 @@ class Task:
     """The files that its tool hooks have seen it read."""
     parent: str | None = None
     continues: str | None = None
+    title: str | None = None
     fresh: bool = False
     onto: str | None = None
     writes: list[str] | None = None
-    """From a flow: an empty conversation, the branch to start from, and all that it may change."""
+    """From a flow: its name, an empty conversation, where to start, and all that it may change."""
     conflicts: list[str] | None = None
     """The files in which it was given conflicts to resolve."""
     branch: str | None = None
@@ -84,6 +85,11 @@ class Task:
     """`proxy`, or `agent` if they come from the agent's own records."""
     images: Sequence[str] = ()
     """Private copies of what was attached, kept until the shift is over."""
+
+    @property
+    def subject(self) -> str:
+        """What to list it by."""
+        return self.title or self.text
 
     def to_json(self) -> Json:
         return {"from" if key == "sender" else key: value for key, value in vars(self).items()}

@@ -1,41 +1,63 @@
 """Keeps a pane's queue waiting after its provider has refused it."""
 
 import time
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Callable
 
+from cockpit.agents.refusals import is_outage
 from cockpit.agents.signals import Condition, Failed, Limited
-from cockpit.core.states import PaneState
+from cockpit.core.records import Json, Turn
+from cockpit.core.states import PaneState, TurnKind
 from cockpit.core.text import headline
 from cockpit.pane.view import View
+
+OUTAGE_TRIES = 5
 
 _SHORTEST, _FIRST_GUESS, _LONGEST_GUESS = 1, 60, 900
 
 
-@dataclass(frozen=True)
 class Hold:
-    """Ends at `until`, or when the human presses Enter in the pane."""
+    """Ends at a set time, or when the human presses Enter in the pane."""
 
-    error: str
-    enters: int
-    until: float | None = None
+    def __init__(self, memory: Json, wake: Callable[[float], None]) -> None:
+        self._memory, self._wake = memory, wake
 
-    @classmethod
-    def after(cls, refusal: Failed | Limited, error: str, view: View, in_a_row: int) -> Self:
-        if isinstance(refusal, Failed):
-            return cls(error, view.enters)
-        now = time.time()
-        guess = now + min(_FIRST_GUESS * 2**in_a_row, _LONGEST_GUESS)
-        soonest = now + min(_SHORTEST * 2**in_a_row, _LONGEST_GUESS)
-        return cls(error, view.enters, max(refusal.resets_at or guess, soonest))
+    def after(self, refusal: Failed | Limited, turn: Turn, view: View | None) -> bool:
+        """Returns whether the turn is put again: a task that is under way outlasts an outage."""
+        in_a_row, under_way = self._memory.get("refusals", 0), turn.kind is not TurnKind.TASK
+        if isinstance(refusal, Limited):
+            until, again = _end_of(refusal.resets_at, in_a_row), turn.attempt is not None
+        elif refusal.needs_human:
+            until, again = None, under_way
+        elif under_way and is_outage(refusal.error) and in_a_row < OUTAGE_TRIES:
+            until, again = _end_of(time.time(), in_a_row), True
+        else:
+            return False
+        if view:
+            held = {"error": headline(refusal.error, 200), "enters": view.enters, "until": until}
+            self._memory |= {"hold": held, "refusals": in_a_row + 1}
+        return again
 
-    def is_over(self, view: View) -> bool:
-        return view.enters != self.enters or (self.until is not None and time.time() >= self.until)
-
-    @property
-    def condition(self) -> Condition:
-        error = headline(self.error, 200)
-        if self.until is None:
+    def condition(self, view: View) -> Condition | None:
+        if not (held := self._memory.get("hold")):
+            return None
+        error, until = held["error"], held["until"]
+        if view.enters != held["enters"] or (until and time.time() >= until):
+            self.lift()
+            return None
+        if until is None:
             return Condition(PaneState.BLOCKED, f"{error} (put it right, then press Enter there)")
-        clock = time.strftime("%H:%M:%S", time.localtime(self.until))
+        self._wake(until - time.time())
+        clock = time.strftime("%H:%M:%S", time.localtime(until))
         return Condition(PaneState.LIMITED, f"until {clock}: {error}")
+
+    def lift(self) -> None:
+        self._memory.pop("hold", None)
+
+    def note_answer(self) -> None:
+        self._memory.pop("refusals", None)
+
+
+def _end_of(resets_at: float | None, in_a_row: int) -> float:
+    now, factor = time.time(), 1 << min(in_a_row, 10)
+    guess = now + min(_FIRST_GUESS * factor, _LONGEST_GUESS)
+    return max(resets_at or guess, now + min(_SHORTEST * factor, _LONGEST_GUESS))

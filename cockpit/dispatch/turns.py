@@ -24,6 +24,7 @@ from cockpit.core.records import HUMAN, Turn, new_id
 from cockpit.core.states import PaneState, TaskState, TurnKind
 from cockpit.core.text import span
 from cockpit.dispatch.hold import Hold
+from cockpit.dispatch.silence import Silence
 from cockpit.dispatch.steward import Steward
 from cockpit.dispatch.tokens import TokenCounter
 from cockpit.ledger import Assignment, Ledger
@@ -33,10 +34,7 @@ HANDS_OFF_SECONDS = 0.5
 """After the human's last key: their prompt may be on its way, or their next word."""
 RECEIPT_SECONDS = 20
 INTERRUPT_SECONDS = 8
-SILENCE_SECONDS = 300
-OUTAGE_TRIES = 5
 
-_WORD = re.compile(r"[^\W\d]{3,}")
 _KEPT_IN_CONVERSATION = (TaskState.DONE, TaskState.INTERRUPTED)
 _NO_RECEIPT = "the agent gave no receipt for the task; its hooks or logs may be switched off"
 
@@ -55,7 +53,7 @@ class Turns:
         for turn in ledger.turns_in_hand(self._plan.name):
             if turn.started and not turn.ended:
                 self._take(ledger.assignment(turn))
-        self._words: list[str] = []
+        self._hold, self._silence = Hold(self._memory, self._wake), Silence(self.agent)
         self.was_ended = False
         """Whether the agent was ended for ignoring an interrupt."""
 
@@ -131,8 +129,8 @@ class Turns:
             if self.current:
                 self._end(self.current, Interrupted(reason), None)
             self._steward.let_go()
-            for key in ("hold", "leftover"):
-                self._memory.pop(key, None)
+            self._hold.lift()
+            self._memory.pop("leftover", None)
             self.save()
 
     def save(self) -> None:
@@ -206,36 +204,19 @@ class Turns:
         elif isinstance(ending, Interrupted):
             state, error = TaskState.INTERRUPTED, ending.reason
         elif isinstance(ending, Failed | Limited):
-            ending, again = self._excused(turn, ending)
-            state, error = TaskState.FAILED, ending.error
-            self._hold(ending, view)
+            state, error = TaskState.FAILED, self._ledger.redact(ending.error)
+            again = self._hold.after(replace(ending, error=error), turn, view)
         else:
             answer = ending.answer
         self._take(None)
         self._steward.ended(self._ledger.end_turn(turn, state, answer, error, again=again))
         if state is TaskState.DONE:
-            self._memory.pop("limits", None)
+            self._hold.note_answer()
             self._memory["conversation"] = task.id
         elif sent and view:
             self._memory["leftover"] = task.id
         if sent and turn.state is TaskState.RUNNING and state not in _KEPT_IN_CONVERSATION:
             self._memory["forget"] = task.id
-
-    def _excused(self, turn: Turn, refusal: Failed | Limited) -> tuple[Failed | Limited, bool]:
-        """Whether the turn is put again. A task that is well under way outlasts an outage."""
-        if isinstance(refusal, Limited):
-            return refusal, turn.attempt is not None
-        if turn.kind is TurnKind.TASK or refusal.needs_human:
-            return refusal, turn.kind is not TurnKind.TASK
-        if is_outage(refusal.error) and self._memory.get("limits", 0) < OUTAGE_TRIES:
-            return Limited(refusal.error, time.time()), True
-        return refusal, False
-
-    def _hold(self, refusal: Failed | Limited, view: View | None) -> None:
-        if view and (isinstance(refusal, Limited) or refusal.needs_human):
-            in_a_row = self._memory.get("limits", 0)
-            hold = Hold.after(refusal, self._ledger.redact(refusal.error), view, in_a_row)
-            self._memory |= {"hold": vars(hold), "limits": in_a_row + 1}
 
     async def _mind(self, current: Assignment, view: View, condition: Condition) -> Condition:
         if self.must_stop():
@@ -249,17 +230,7 @@ class Turns:
             return Condition(PaneState.UNKNOWN, _NO_RECEIPT)
         if condition.at_rest:
             return BUSY
-        return self._possible_hang(view, working=condition == BUSY) or condition
-
-    def _possible_hang(self, view: View, *, working: bool) -> Condition | None:
-        """Only words count as a sign of life: a spinner and its clock go on while a model hangs."""
-        words, self._words = self._words, _WORD.findall(view.text)
-        seconds = min(SILENCE_SECONDS, (self._plan.timeout or math.inf) / 2)
-        if words != self._words:
-            self.agent.has_held("silent", False, 0)
-        if self.agent.has_held("silent", working, seconds):
-            return Condition(PaneState.BUSY, f"nothing new for over {span(seconds)}: it may hang")
-        return None
+        return self._silence.possible_hang(view, working=condition == BUSY) or condition
 
     async def _interrupt(self, current: Assignment, view: View, condition: Condition) -> Condition:
         if _is_writing(view):
@@ -289,7 +260,7 @@ class Turns:
     async def _between_tasks(self, view: View, condition: Condition) -> Condition:
         if view.untouched_for < HANDS_OFF_SECONDS:
             self._wake(HANDS_OFF_SECONDS - view.untouched_for)
-            return self._held(view) or condition
+            return self._hold.condition(view) or condition
         # If the human has typed since the delivery, what is in the box may be theirs.
         leftover = view.letters == self._memory.get("letters") and self._memory.get("leftover")
         if leftover and condition == DRAFT and await self.agent.clear_leftover(leftover, view):
@@ -302,8 +273,8 @@ class Turns:
             del self._memory["forget"]
             self._memory |= {"leftover": unwanted, "letters": view.letters}
             self._wake(0)
-            return self._held(view) or BUSY
-        if held := self._held(view):
+            return self._hold.condition(view) or BUSY
+        if held := self._hold.condition(view):
             return held
         if not (turn := self._steward.next_turn()):
             return self._steward.condition() or condition
@@ -329,17 +300,6 @@ class Turns:
             keystrokes = self.agent.keystrokes(self._begin(turn, attempt).task)
             self.save()
         await self._host.deliver(keystrokes, view, attempt)
-
-    def _held(self, view: View) -> Condition | None:
-        if "hold" not in self._memory:
-            return None
-        hold = Hold(**self._memory["hold"])
-        if hold.is_over(view):
-            del self._memory["hold"]
-            return None
-        if hold.until:
-            self._wake(hold.until - time.time())
-        return hold.condition
 
 
 def _is_writing(view: View) -> bool:

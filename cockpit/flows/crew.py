@@ -56,6 +56,8 @@ class Brief:
     """In place of the part's own."""
     images: Sequence[str] = ()
     fresh: bool = False
+    title: str | None = None
+    """By default, the step's name."""
     continues: str | None = None
     onto: str | None = None
     writes: list[str] | None = None
@@ -137,7 +139,7 @@ class Crew:
     async def _task(self, name: str, brief: Brief, panes: list[str]) -> str:
         if not (task := self.task_of(name)):
             with self._ledger.transaction():
-                order = self._order(brief, panes)
+                order = self._order(name, brief, panes)
                 task = self.stage.dispatcher.send(order, Caller(run=self.progress.run_id))
                 self.progress.note(name, task=task.id, target=order.target)
         while not (task := self._ledger.task(task.id)).state.final:
@@ -147,16 +149,17 @@ class Crew:
             raise StepFailed(f"task {task.id} on {task.pane or task.target} {task.state}{cause}")
         return self._ledger.exact(task).answer or ""
 
-    def _order(self, brief: Brief, panes: list[str]) -> Order:
+    def _order(self, name: str, brief: Brief, panes: list[str]) -> Order:
         part, runners = brief.part, self.stage.dispatcher.runners
         plans = [runners[pane].plan for pane in panes]
         has_role = all(part.role in plan.role.names for plan in plans)
         role = "" if has_role or not part.text else said_to(plans, part.text)
-        pool = [name for name, runner in runners.items() if runner.plan.pool == plans[0].pool]
+        pool = [pane for pane, runner in runners.items() if runner.plan.pool == plans[0].pool]
         target = plans[0].pool if plans[0].pool and pool == panes else ",".join(panes)
         writes = part.writes if brief.writes is None else brief.writes
         text = printable("\n\n".join(filter(None, [role, brief.text])))
-        terms = {"onto": brief.onto, "writes": writes, "fresh": brief.fresh}
+        title = brief.title or f"{name}, of {self.progress.run_id}"
+        terms = {"title": title, "onto": brief.onto, "writes": writes, "fresh": brief.fresh}
         return Order(new_id(), target, text, brief.images, None, brief.continues, terms)
 
     async def _completion(self, name: str, brief: Brief, model: str) -> str:

@@ -118,7 +118,7 @@ class StoryWork:
         name, team = f"{self._name}.build#{number}", self._team
         text = self._render(team.spec.build, findings=team.findings.for_story(self._story.id))
         brief = Brief(team.parts[team.spec.builder], text, players, onto=self._branch)
-        brief = replace(brief, writes=self._story.writes)
+        brief = replace(brief, title=self._story.title, writes=self._story.writes)
         if earlier:
             plans = [self._stage.dispatcher.runner(pane).plan for pane in players]
             sent_back = said_to(plans, f"Work on this story is in place, but {objection}")
@@ -171,6 +171,7 @@ class StoryWork:
         diff = clipped(await self._stage.merger.branches.diff(task.id), _LARGEST_DIFF)
         text = self._render(team.spec.review, diff=diff, answer=self._ledger.exact(task).answer)
         brief = Brief(part, text, players, fresh=True, onto=task.branch, writes=[])
+        brief = replace(brief, title=f"Review: {self._story.title}")
         review = await self._crew.ask(name, brief, read_review)
         assert isinstance(review, dict)
         return review

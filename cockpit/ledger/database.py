@@ -26,7 +26,8 @@ MIGRATIONS = [
         parent TEXT, continues TEXT, branch TEXT, base TEXT, "commit" TEXT, landed TEXT,
         "check" TEXT, check_result TEXT,
         repairs INTEGER NOT NULL DEFAULT 0, escalations INTEGER NOT NULL DEFAULT 0,
-        fresh INTEGER NOT NULL DEFAULT 0, onto TEXT, writes TEXT, conflicts TEXT, read TEXT,
+        title TEXT, fresh INTEGER NOT NULL DEFAULT 0, onto TEXT, writes TEXT,
+        conflicts TEXT, read TEXT,
         verdict TEXT, note TEXT, evidence TEXT, open_points TEXT, found TEXT,
         error TEXT, answer TEXT, text TEXT NOT NULL
     );

@@ -16,6 +16,7 @@ _TASKS = """
     SELECT id, shift, target, pane, sender, state, text, created, started, ended, answer, error,
         verdict, note, evidence, open_points, parent, continues, branch, base, "commit", landed,
         "check", check_result, repairs, escalations, found, read, fresh, onto, writes, conflicts,
+        title,
         (SELECT sum(tokens_in) FROM usage WHERE task = id) AS tokens_in,
         (SELECT sum(tokens_out) FROM usage WHERE task = id) AS tokens_out,
         (SELECT iif(count(*) = count(cost_usd), sum(cost_usd), NULL) FROM usage WHERE task = id)

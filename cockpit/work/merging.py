@@ -144,7 +144,7 @@ class Merger:
 
     async def _join(self, tree: Worktree, work: Branch, onto: str) -> None:
         tasks = self._ledger.tasks_on(work.name)
-        subject = f": {headline(tasks[0].text, 50)}" if tasks else ""
+        subject = f": {headline(tasks[0].subject, 50)}" if tasks else ""
         advice = f"To resolve it by hand: git merge {work.name}"
         if tasks and work.name != branch_of(work.pane):
             follow_up = f'cockpit send {work.pane} --continue {tasks[-1].id} "Resolve the conflict"'

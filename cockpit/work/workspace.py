@@ -251,5 +251,5 @@ class Workspace:
 def _message(pane: str, task: Task | None) -> str:
     if not task:
         return f"Save the work in {pane}'s worktree"
-    subject = headline(task.text.strip().partition("\n")[0])
+    subject = headline(task.subject.strip().partition("\n")[0])
     return f"{subject}\n\nCockpit-Task: {task.id}\nCockpit-Pane: {pane}\n"
