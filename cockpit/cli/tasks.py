@@ -170,7 +170,7 @@ def print_tasks(listed: list[Task]) -> None:
     output.print_table(
         ["task", "pane", "state", "verdict", "work", "took", "text"],
         [
-            [t.id, t.pane or t.target, t.state, t.verdict, _work(t), _took(t), headline(t.text)]
+            [t.id, t.pane or t.target, t.state, t.verdict, _work(t), _took(t), headline(t.subject)]
             for t in listed
         ],
     )

@@ -188,7 +188,7 @@ class Controls(View):
 
     def _ask(self, question: str, task_id: str | None, go_ahead: Callable[[], None]) -> None:
         task = self.board.tasks.get(task_id or "")
-        detail = headline(task.text, 160) if task else ""
+        detail = headline(task.subject, 160) if task else ""
         self.app.push_screen(Question(question, detail), lambda yes: go_ahead() if yes else None)
 
     def _do(self, doing: str, call: Callable[[Client], str | None]) -> None:

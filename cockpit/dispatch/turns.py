@@ -1,13 +1,10 @@
 """The life of turns in one pane: from the queue to the agent, and on to their end."""
 
 import copy
-import math
-import re
 import time
 from dataclasses import replace
 
 from cockpit.agents.base import Agent, Launch, Seat
-from cockpit.agents.refusals import is_outage
 from cockpit.agents.signals import (
     BUSY,
     DRAFT,
@@ -21,8 +18,7 @@ from cockpit.agents.signals import (
     Limited,
 )
 from cockpit.core.records import HUMAN, Turn, new_id
-from cockpit.core.states import PaneState, TaskState, TurnKind
-from cockpit.core.text import span
+from cockpit.core.states import PaneState, TaskState
 from cockpit.dispatch.hold import Hold
 from cockpit.dispatch.silence import Silence
 from cockpit.dispatch.steward import Steward
