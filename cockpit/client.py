@@ -263,7 +263,28 @@ class Client:
         from cockpit.observer.report import shift_report
 
         with self.ledger() as ledger:
-            return shift_report(ledger, shift)
+            return shift_report(ledger, self.paths, shift)
+
+    def shifts(self) -> list[Json]:
+        from cockpit.observer.summary import summary
+
+        with self.ledger() as ledger:
+            return [
+                summary(ledger, self.paths, shift)
+                | {"files": str(self.paths.shift_files(shift.id))}
+                for shift in ledger.shifts()
+            ]
+
+    def narrate(self, shift: int | None = None) -> None:
+        """Have the layout's `observer` write a shift's narrative. This may cost money."""
+        self._call("narrate", shift=shift)
+
+    def retro(self, shift: int | None = None, pane: str | None = None) -> Task:
+        """Ask the orchestrator what its protocol should change. Then `wait`, and `proposal`."""
+        return Task.from_json(self._call("retro", id=new_id(), shift=shift, pane=pane))
+
+    def proposal(self, task_id: str, *, apply: bool = False) -> Json:
+        return dict(self._call("proposal", id=task_id, apply=apply))
 
     @contextmanager
     def ledger(self) -> Iterator["LedgerReader"]:

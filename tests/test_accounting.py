@@ -49,7 +49,7 @@ def shift():
         model.is_aside = lambda request: False
         panes += [chat_pane(), *(chat_pane(name, model=name) for name in list(models)[1:])]
         project.env |= {"OPENAI_API_KEY": "for-openai-alone", "LITELLM_MASTER_KEY": "sk-" + token()}
-        project.up(*panes, models=models)
+        project.up(*panes, models=models, observer="dear")
         yield project, model
 
 
@@ -97,6 +97,22 @@ def test_an_unknown_price_is_unknown_and_no_budget_can_be_set_over_it(shift):
     assert "Cost: unknown" in project.run("show", task.id).stdout
     assert project.json("report")["cost_usd"] is None
     assert "input_cost_per_token" in project.run("budget", 5, code=2).stderr
+
+
+def test_a_model_narrates_only_when_asked_and_the_estimate_has_this_shifts_prices(shift):
+    project, model = shift
+    project.ask("chat", token())
+    wait_for(lambda: project.client.report()["tokens_in"], "the bill")
+
+    def narrations():
+        return [request for request in model.requests if "short narrative" in request.prompt]
+
+    assert project.json("report")["narrative"] is None and not narrations()
+    found = project.json("report", "--narrate")
+    assert len(narrations()) == 1 and "Needs you" in narrations()[0].prompt
+    assert found["narrative"]["author"] == "dear" and found["narrative"]["text"]
+    dear = 10 * (found["tokens_in"] * IN + found["tokens_out"] * OUT)
+    assert found["on_dearest_model"] == {"model": "dear", "cost_usd": pytest.approx(dear)}
 
 
 def test_a_panes_key_is_good_only_for_its_model_and_routes(shift):

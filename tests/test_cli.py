@@ -87,5 +87,10 @@ def test_status_and_send_import_nothing_heavy(running):
 def test_the_demo_edits_files_and_reports(project):
     require("aider")
     shown = project.run("demo").stdout
-    for words in ("The model is scripted", "price * quantity", "(10, 'blue-mug')", "Tasks: 4 done"):
+    for words in (
+        "The model is scripted",
+        "price * quantity",
+        "(10, 'blue-mug')",
+        "Done:      4 of 4",
+    ):
         assert words in shown

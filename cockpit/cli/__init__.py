@@ -18,7 +18,8 @@ COMMANDS = {
     **dict.fromkeys(["health", "ask", "budget"], "models"),
     "dash": "dash",
     "doctor": "doctor",
-    "report": "reports",
+    **dict.fromkeys(["report", "shifts", "events"], "reports"),
+    "retro": "retro",
     "mcp": "mcp",
     "demo": "demo",
 }

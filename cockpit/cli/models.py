@@ -11,7 +11,7 @@ import click
 from cockpit.cli import options, output
 from cockpit.client import HEALTH_SECONDS, Client
 from cockpit.core.errors import ExitCode
-from cockpit.core.text import printable, span
+from cockpit.core.text import money, printable, span
 
 
 @click.command()
@@ -101,7 +101,7 @@ def budget(usd: float | None, pane: str | None, as_json: bool) -> None:
         output.print_text("There is no budget. Set one: cockpit budget USD")
     else:
         rows = [
-            [b["pane"] or "the shift", output.money(b["spent_usd"]), output.money(b["budget_usd"])]
+            [b["pane"] or "the shift", money(b["spent_usd"]), money(b["budget_usd"])]
             for b in found["budgets"]
         ]
         output.print_table(["of", "spent", "budget"], rows)

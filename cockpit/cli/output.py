@@ -21,8 +21,9 @@ _STYLES = {
     **dict.fromkeys(["idle", "done", "healthy"], "green"),
     **dict.fromkeys(["busy", "sent", "running"], "cyan"),
     **dict.fromkeys(["blocked", "limited", "stopped", "unknown", "interrupted"], "yellow"),
-    **dict.fromkeys(["dead", "failed", "unhealthy"], "red"),
+    **dict.fromkeys(["dead", "failed", "unhealthy", "crashed", "died", "violation"], "red"),
 }
+_NARROWEST = 24
 _spinners: list["Status"] = []
 
 
@@ -34,8 +35,23 @@ def print_text(text: str) -> None:
     print(printable(text))
 
 
+def print_heading(text: str) -> None:
+    print(click.style(printable(text), bold=True) if _is_coloured() else printable(text))
+
+
+def print_wrapped(text: str, prefix: str = "") -> None:
+    room = shutil.get_terminal_size().columns - len(prefix) if sys.stdout.isatty() else sys.maxsize
+    for line in printable(text).split("\n"):
+        for part in textwrap.wrap(line, max(room, 24)) or [""]:
+            print(f"{prefix}{part}".rstrip())
+
+
+def _is_coloured() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+
+
 def print_diff(text: str) -> None:
-    colours = {} if os.environ.get("NO_COLOR") else {"+": "green", "-": "red", "@": "cyan"}
+    colours = {"+": "green", "-": "red", "@": "cyan"} if _is_coloured() else {}
     for line in printable(text).removesuffix("\n").split("\n"):
         print(click.style(line, fg=colours[line[0]]) if line[:1] in colours else line)
 
@@ -54,22 +70,26 @@ def fail(message: str, code: int) -> int:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Columns that are empty are left out. The last one wraps."""
+    """Columns that are empty are left out. The last one wraps, or goes below the others."""
     # Not rich, which takes a millisecond for each row.
     cells = [["" if value is None else printable(str(value)) for value in row] for row in rows]
     if not (shown := [n for n in range(len(headings)) if any(row[n] for row in cells)]):
         return
     widths = {n: max(len(headings[n]), *(len(row[n]) for row in cells)) + 2 for n in shown[:-1]}
     indent, on_terminal = sum(widths.values()), sys.stdout.isatty()
-    room = max(shutil.get_terminal_size().columns - indent, 24) if on_terminal else sys.maxsize
-    coloured = on_terminal and not os.environ.get("NO_COLOR")
+    columns = shutil.get_terminal_size().columns if on_terminal else sys.maxsize
+    longest = max(len(row[shown[-1]]) for row in cells)
+    if is_below := columns - indent < min(longest, _NARROWEST):
+        indent = 4
+    room = max(columns - indent, 1)
+    coloured = _is_coloured()
 
     def line(row: Sequence[str]) -> str:
         *first, last = (row[n].ljust(widths.get(n, 0)) for n in shown)
         lines = last.split("\n")
         if len(last) > room:
             lines = [part for each in lines for part in textwrap.wrap(each, room)]
-        parts = [*first, ("\n" + " " * indent).join(lines)]
+        parts = [*first, ("\n" + " " * indent).join(["", *lines] if is_below else lines)]
         for place, n in enumerate(shown):
             if coloured and headings[n] == "state" and row[n] in _STYLES:
                 parts[place] = click.style(parts[place], fg=_STYLES[row[n]])
@@ -102,10 +122,6 @@ def spinner_paused() -> Iterator[None]:
     yield
     for spinner in _spinners:
         spinner.start()
-
-
-def money(usd: float | None) -> str:
-    return "unknown" if usd is None else f"${usd:.4f}"
 
 
 def tokens(spent: Json) -> str:

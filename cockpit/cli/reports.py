@@ -1,62 +1,148 @@
 """Commands that tell what happened."""
 
-import time
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
 
 import click
 
 from cockpit.cli import options, output
-from cockpit.cli.tasks import print_tasks
 from cockpit.client import Client
-from cockpit.core.records import Json, Task
-from cockpit.core.states import TaskState
-from cockpit.core.text import headline, span
+from cockpit.core.errors import BadInput, CockpitError, ExitCode
+from cockpit.core.records import Json
+from cockpit.observer.outline import Table, outline, shifts_table
+
+_FORMATS = {".md": "md", ".html": "html", ".htm": "html", ".json": "json"}
+_shift = click.argument("shift", type=int, required=False)
 
 
 @click.command()
-@click.argument("shift", type=int, required=False)
+@_shift
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "md", "html", "json"], case_sensitive=False),
+    help="The default goes by the name of the file.",
+)
+@click.option("-o", "--output", "file", type=Path, metavar="FILE", help="Write it to this file.")
+@click.option("--all", "everything", is_flag=True, help="Every row of long tables.")
+@click.option("--narrate", is_flag=True, help="First ask the layout's observer for a narrative.")
 @options.directory
 @options.as_json
-def report(shift: int | None, as_json: bool) -> None:
+def report(
+    shift: int | None,
+    form: str | None,
+    file: Path | None,
+    everything: bool,
+    narrate: bool,
+    as_json: bool,
+) -> int:
     """Report on the latest shift, or the one of that number.
 
-    Example: cockpit report
+    Example: cockpit report -o shift.html
+    """
+    if as_json and form not in (None, "json"):
+        raise BadInput(f"--json and --format {form} are two formats. Give one of them.")
+    form = "json" if as_json else form or _FORMATS.get(file.suffix.lower() if file else "", "text")
+    code = ExitCode.OK
+    with Client(tell=output.note) as client:
+        try:
+            if narrate:
+                client.narrate(shift)
+        except CockpitError as error:
+            output.note(f"The report has no new narrative: {error}")
+            code = error.exit_code
+        figures = client.report(shift)
+    if not file:
+        _print(figures, form, everything)
+        return code
+    try:
+        with file.open("w", encoding="utf-8") as opened, redirect_stdout(opened):
+            _print(figures, form, everything)
+    except OSError as error:
+        raise BadInput(f"{file} cannot be written: {error.strerror}. Name another.") from None
+    if as_json:
+        output.print_json({"file": str(file)})
+    return code
+
+
+@click.command()
+@options.directory
+@options.as_json
+def shifts(as_json: bool) -> None:
+    """List the shifts, and say where their logs and reports are.
+
+    Example: cockpit shifts
     """
     with Client() as client:
-        figures = client.report(shift)
+        listed = client.shifts()
     if as_json:
-        output.print_json(figures)
+        output.print_json({"shifts": listed})
     else:
-        print_report(figures)
+        _print_table(shifts_table(listed), everything=True)
+        output.print_text(f"\nLogs and reports: {client.paths.shift_files(0).with_name('SHIFT')}")
 
 
-def print_report(figures: Json) -> None:
-    began = time.strftime("%Y-%m-%d %H:%M", time.localtime(figures["started"]))
-    length = span((figures["ended"] or time.time()) - figures["started"])
-    counts = ", ".join(f"{count} {state}" for state, count in figures["counts"].items())
-    output.print_text(
-        f"Shift {figures['shift']}: {began}, {length}{'' if figures['ended'] else ' so far'}"
-    )
-    output.print_text(f"Tasks: {counts or 'none'}")
-    if figures["tokens_from"]:
-        output.print_text(f"Tokens: {output.tokens(figures)}")
-        output.print_text(f"Cost through the proxy: {output.money(figures['cost_usd'])}")
-    tasks = [Task.from_json(task) for task in figures["tasks"]]
-    if troubled := [t for t in tasks if t.state in (TaskState.FAILED, TaskState.INTERRUPTED)]:
-        output.print_text("\nNeeds your attention")
-        rows = [[t.id, t.pane, t.state, headline(t.error or "", 200)] for t in troubled]
-        output.print_table(["task", "pane", "state", "error"], rows)
-    if tasks:
-        print()
-        print_tasks(tasks)
-    if agents := [pane for pane in figures["panes"] if pane["agent"]]:
-        print()
-        headings = ["pane", "route", "done", "busy", "idle", "blocked", "cost", "tokens"]
-        output.print_table(headings, map(_pane_row, agents))
+@click.command()
+@_shift
+@click.option("-f", "--follow", is_flag=True, help="Go on until the shift ends.")
+@options.directory
+@options.as_json
+def events(shift: int | None, follow: bool, as_json: bool) -> None:
+    """List what happened in the latest shift, or the one of that number.
+
+    With -f, --json prints one object for each event.
+
+    Example: cockpit events -f
+    """
+    from cockpit.observer.log import event_line
+
+    with Client() as client, client.ledger() as ledger:
+        happened = client.events(shift, follow)
+        if as_json and not follow:
+            output.print_json({"events": [*map(vars, happened)]})
+            return
+        for event in happened:
+            if as_json:
+                output.print_json(vars(event))
+            else:
+                print(event_line(ledger, event))
+            if follow:
+                sys.stdout.flush()
 
 
-def _pane_row(pane: Json) -> list[object]:
-    times = (span(pane["seconds"][state]) for state in ("busy", "idle", "blocked"))
-    spent = (
-        [output.money(pane["cost_usd"]), output.tokens(pane)] if pane["tokens_from"] else ["", ""]
-    )
-    return [pane["name"], pane["route"], f"{pane['done']} of {pane['tasks']}", *times, *spent]
+def print_report(figures: Json, everything: bool = False) -> None:
+    shown = outline(figures)
+    output.print_heading(f"{shown.title}: {shown.subtitle}")
+    for label, figure, remark in shown.totals:
+        output.print_text(f"{label + ':':<11}{figure}{remark and f' ({remark})'}")
+    for section in shown.sections:
+        output.print_heading(f"\n{section.title}")
+        for line in section.lines:
+            output.print_wrapped(line)
+        if section.quote:
+            output.print_wrapped(section.quote, "  | ")
+        for table in section.tables:
+            _print_table(table, everything)
+
+
+def _print(figures: Json, form: str, everything: bool) -> None:
+    if form == "json":
+        output.print_json(figures)
+    elif form == "html":
+        from cockpit.observer.page import as_page
+
+        print(as_page(figures, everything=everything))
+    elif form == "md":
+        from cockpit.observer.markdown import as_markdown
+
+        print(as_markdown(figures, everything=everything), end="")
+    else:
+        print_report(figures, everything)
+
+
+def _print_table(table: Table, everything: bool) -> None:
+    rows, rest = table.cut(everything)
+    output.print_table(table.headings, rows)
+    if rest:
+        output.print_text(rest)

@@ -11,7 +11,7 @@ from cockpit.core.errors import BadInput, CockpitError, ExitCode
 from cockpit.core.files import read_text
 from cockpit.core.records import Json, Run, Step
 from cockpit.core.states import StepState, TaskState
-from cockpit.core.text import headline, span
+from cockpit.core.text import headline, money, span
 
 _MOST_STEPS = 60
 
@@ -181,7 +181,7 @@ def show_run(client: Client, run_id: str, turns: bool, as_json: bool) -> None:
         output.print_json(shown.to_json() | ({"transcript": said} if turns else {}))
         return
     output.print_text(f"{shown.id}, {shown.flow}: {shown.state}. Steps: {shown.progress}")
-    output.print_text(f"Cost: {output.money(shown.cost_usd)}\n\nGoal:\n{shown.goal}\n")
+    output.print_text(f"Cost: {money(shown.cost_usd)}\n\nGoal:\n{shown.goal}\n")
     few = len(shown.steps) <= _MOST_STEPS
     steps = [s for s in shown.steps if few or "#" not in s.name or s.state is not StepState.DONE]
     output.print_table(["step", "state", "by", "task", "took", "error"], map(_step_row, steps))

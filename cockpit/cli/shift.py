@@ -74,7 +74,7 @@ def down(force: bool, as_json: bool) -> None:
 
     Example: cockpit down
     """
-    with Client() as client:
+    with Client(tell=output.note) as client:
         outcome = client.down(force=force)
         if not outcome["closed"]:
             unfinished = f"These tasks have not ended: {', '.join(outcome['tasks'])}."
@@ -88,6 +88,7 @@ def down(force: bool, as_json: bool) -> None:
         output.print_json(outcome)
     else:
         output.note(f"Shift {outcome['shift']} is over. Read about it: cockpit report")
+        output.note(f"Its log and reports are in {outcome['files']}")
         if outcome["unmerged"]:
             output.print_text(
                 "\nKept, and not merged. `cockpit diff`, `merge` and `discard` still work:"

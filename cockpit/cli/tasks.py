@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -9,8 +10,8 @@ from cockpit.cli import options, output, runs
 from cockpit.client import Client
 from cockpit.core.errors import BadInput, CockpitError, ExitCode, NotRunning
 from cockpit.core.records import Task, is_run
-from cockpit.core.states import PaneState, TaskState
-from cockpit.core.text import headline, span
+from cockpit.core.states import PaneState, TaskState, Verdict
+from cockpit.core.text import headline, money, span
 
 
 # A task may start with a dash, as a list does.
@@ -136,7 +137,7 @@ def show(task_id: str, turns: bool, as_json: bool) -> None:
     if outcome := _outcome(task):
         output.print_text(outcome)
     if task.tokens_in is not None:
-        spent = f"Tokens: {output.tokens(task.to_json())}. Cost: {output.money(task.cost_usd)}"
+        spent = f"Tokens: {output.tokens(task.to_json())}. Cost: {money(task.cost_usd)}"
         output.print_text(spent)
     for heading, text in {"Text": task.text, "Answer": task.answer, "Error": task.error}.items():
         if text:
@@ -148,15 +149,31 @@ def show(task_id: str, turns: bool, as_json: bool) -> None:
 
 
 @click.command()
+@click.argument("words", nargs=-1)
+@click.option("--state", multiple=True, type=click.Choice([*map(str, TaskState), "open"]))
+@click.option("--verdict", multiple=True, type=click.Choice([*map(str, Verdict)]))
+@click.option("--pane", multiple=True, metavar="NAME", help="A pane or pool.")
+@click.option("--from", "sender", multiple=True, metavar="NAME", help="A pane, or human.")
+@click.option("--unmerged", is_flag=True, help="Only those whose work waits on a branch.")
+@click.option("--shift", type=int, help="That shift, and not the latest.")
+@click.option("--all", "everywhen", is_flag=True, help="Every shift.")
 @options.directory
 @options.as_json
-def tasks(as_json: bool) -> None:
+def tasks(shift: int | None, everywhen: bool, as_json: bool, **wanted: Any) -> None:
     """List the tasks of the latest shift.
 
-    Example: cockpit tasks
+    Each of WORDS must be in a task's id, text, answer or error, in any case.
+
+    Example: cockpit tasks parser --state failed
     """
-    with Client() as client:
-        listed = client.tasks()
+    from cockpit.observer.search import Search
+
+    if everywhen and shift is not None:
+        raise BadInput("Give either --shift or --all.")
+    with Client() as client, client.ledger() as ledger:
+        listed = Search(**wanted).run(
+            ledger, ledger.shifts() if everywhen else [ledger.shift(shift)]
+        )
     if as_json:
         output.print_json({"tasks": [task.to_json() for task in listed]})
     else:
@@ -196,6 +213,8 @@ def _outcome(task: Task) -> str:
 
 
 def _took(task: Task) -> str | None:
+    if task.state is TaskState.INTERRUPTED:  # its end is only when it was found to be lost
+        return None
     return span(task.ended - task.started) if task.ended and task.started else None
 
 

@@ -65,6 +65,10 @@ class Paths:
     def pane_files(self, pane: str) -> Path:
         return self.state / "panes" / pane
 
+    def shift_files(self, shift: int) -> Path:
+        """Its log and its reports."""
+        return self.state / "shifts" / str(shift)
+
     def pane_socket(self, pane: str) -> Path:
         return self.runtime / f"{pane}.host"
 

@@ -20,6 +20,8 @@ class Role:
     tools: list[str] | None = None
     model: str | None = None
     """As a Claude Code subagent's file has them."""
+    sources: list[str] = field(default_factory=list)
+    """Its names and paths as the layout has them, to be read again when the pane restarts."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,10 @@ class Recipe:
     setup_files: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
+@dataclass
 class PanePlan:
+    """All parts of a supervisor share one. Only `role` and `writes` change, at a restart."""
+
     name: str
     tab: str
     cwd: str
@@ -58,6 +62,8 @@ class PanePlan:
     escalate_to: str | None = None
     writes: list[str] | None = None
     """Patterns for all that it may change. None if it is not gated."""
+    writes_by_role: bool = False
+    """Whether those are its role's, and not the layout's."""
     allow: list[str] = field(default_factory=list)
     """Commands that need no approval, with any further arguments."""
     mcp: dict[str, Json] = field(default_factory=dict)
@@ -98,6 +104,8 @@ class Plan:
     """Apprise URLs, or the variables that hold them."""
     roles: dict[str, str] = field(default_factory=dict)
     """Who plays each role of a flow."""
+    observer: str | None = None
+    """The pane, pool or model that writes the report's narrative."""
     rule_files: list[str] = field(default_factory=list)
     """The layout and role files that are in force."""
 
@@ -129,11 +137,12 @@ class Plan:
         found = [
             f"{name} changed"
             for name in vars(self)
-            if name not in ("panes", "models") and getattr(self, name) != getattr(new, name)
+            if name not in ("panes", "models", "rule_files")
+            and getattr(self, name) != getattr(new, name)
         ]
         found += _compare("model", self.models, new.models)
         found += _compare("pane", *({p.name: vars(p) for p in plan.panes} for plan in (self, new)))
-        return found or ([] if self == new else ["the order of the panes changed"])
+        return found or ([] if self.panes == new.panes else ["the order of the panes changed"])
 
 
 def _compare(noun: str, old: dict[str, Json], new: dict[str, Json]) -> list[str]:

@@ -33,9 +33,13 @@ def clean_task(text: str) -> str:
 
 
 def quoted(heading: str, text: str) -> str:
+    return f"{heading}:\n{fenced(text)}"
+
+
+def fenced(text: str) -> str:
     """A block that nothing in `text` can end."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{heading}:\n{fence}\n{text.removesuffix(chr(10))}\n{fence}"
+    return f"{fence}\n{text.removesuffix(chr(10))}\n{fence}"
 
 
 def printable(text: str) -> str:
@@ -61,6 +65,12 @@ def span(seconds: float) -> str:
     if seconds < 120:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def money(usd: float | None) -> str:
+    if usd is None:
+        return "unknown"
+    return f"${usd:,.2f}" if usd >= 0.1 else f"${usd:.4f}"
 
 
 def listing(names: Sequence[str], most: int = 12) -> str:

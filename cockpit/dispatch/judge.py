@@ -7,7 +7,7 @@ from cockpit.core.claim import Claim, read_claim
 from cockpit.core.plan import PanePlan, Plan
 from cockpit.core.records import COCKPIT, Task, Turn, new_id
 from cockpit.core.states import CheckResult, TaskState, TurnKind, Verdict
-from cockpit.core.text import headline, span
+from cockpit.core.text import span
 from cockpit.dispatch import prompts
 from cockpit.ledger import Ledger
 
@@ -132,7 +132,7 @@ class Judge:
             self._escalate(task, turn, pane, f"after {REPAIRS} repairs {failure}", None)
             return
         self._ledger.amend(task.id, repairs=task.repairs + 1)
-        self._ledger.record("task.repair", pane.name, task.id, headline(failure, 200))
+        self._ledger.record("task.repair", pane.name, task.id, self._ledger.gist(failure))
         text = self._after_its_text(task, [pane], prompts.repair(failure))
         self._ledger.add_turn(task, TurnKind.REPAIR, pane.name, text)
 
@@ -148,7 +148,7 @@ class Judge:
             told = prompts.escalation(turns, cause)
             text = self._after_its_text(task, above, told)
             self._ledger.amend(task.id, escalations=task.escalations + 1)
-            detail = f"to {pane.escalate_to}: {headline(cause, 200)}"
+            detail = f"to {pane.escalate_to}: {self._ledger.gist(cause)}"
             self._ledger.record("task.escalated", pane.name, task.id, detail)
             self._ledger.add_turn(task, TurnKind.ESCALATION, pane.escalate_to or "", text)
             return

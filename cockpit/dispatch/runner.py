@@ -57,7 +57,7 @@ class PaneRunner:
         self.steward = steward
         steward.wake = self.wake
         self._ledger = ledger
-        self._seat = seat_at(self.host, self.wake)
+        self._seat_at, self._seat = seat_at, seat_at(self.host, self.wake)
         self.plan = self._seat.plan
         self._woken = asyncio.Event()
         self._alarm: asyncio.TimerHandle | None = None
@@ -239,6 +239,10 @@ class PaneRunner:
 
     async def _spawn(self) -> Condition:
         self._start_at, self._spawned_at = None, time.monotonic()
+        if self.turns and (seat := self._seat_at(self.host, self.wake)) != self._seat:
+            self.turns.save()
+            self._seat = seat  # its role has been read again
+            self.turns = self._load_turns()
         plan, env = self.plan, self._seat.env
         self._seat.files.mkdir(mode=0o700, parents=True, exist_ok=True)
         launch = Launch([*(plan.command or [env.get("SHELL", "/bin/sh")]), *plan.args])

@@ -66,12 +66,12 @@ class Keeper:
         if task_id:
             self._ledger.bind_waivers(self._plan.name, task_id)
         self._task = task_id
-        self._publish()
+        self.publish()
 
     def note_idle_workers(self, names: list[str]) -> None:
         if names != self._idle:
             self._idle = names
-            self._publish()
+            self.publish()
 
     def waive(self, reason: str, paths: list[str], note: str, *, by_human: bool) -> Waiver:
         name, reasons = self._plan.name, self._plan.role.waivers
@@ -91,7 +91,7 @@ class Keeper:
         waiver = Waiver(name, self._task, reason, paths, note)
         if waiver not in self._ledger.waivers(self._ledger.shift().id):
             self._ledger.add_waiver(waiver)
-        self._publish()
+        self.publish()
         return waiver
 
     def collect(self, offset: int) -> int:
@@ -118,7 +118,7 @@ class Keeper:
         own = [w for w in waivers if w.pane == self._plan.name and w.task in (task_id, None)]
         return [*(self._plan.writes or []), *(path for waiver in own for path in waiver.paths)]
 
-    def _publish(self) -> None:
+    def publish(self) -> None:
         post = {
             "worktree": self._plan.worktree,
             "checkout": str(self._top),

@@ -44,6 +44,7 @@ def expand(layout: Layout, document: Document, root: Path, mux: str | None) -> P
         checks_at_once=layout.checks_at_once,
         merge=layout.merge,
         roles={role: ",".join(targets) for role, targets in layout.roles.items()},
+        observer=layout.observer,
         notify=layout.notify,
     )
     catalog = Catalog(plan)
@@ -64,6 +65,7 @@ def expand(layout: Layout, document: Document, root: Path, mux: str | None) -> P
                 document.fail(
                     ("roles", role), f"no agent, pool or model is named {name}. {nearest}"
                 )
+    _check_observer(layout, panes, catalog, document)
     entries = (entry for tab in layout.tabs for entry in tab.panes)
     roles = (path for entry in entries for path in team.role_files(entry, document, (), root))
     rule_files = {os.path.abspath(path) for path in (Path(document.name), *roles)}
@@ -116,6 +118,19 @@ def _check_pane(pane: Pane, document: Document, place: Place, root: Path) -> Non
             document.fail(place, f"{kind} needs the key {key}. Add it.")
     if not (folder := root / expand_path(pane.cwd)).is_dir():
         document.fail((*place, "cwd"), f"{folder} is not a directory. Create it, or change cwd.")
+
+
+def _check_observer(
+    layout: Layout, panes: list[PanePlan], catalog: Catalog, document: Document
+) -> None:
+    if not (name := layout.observer):
+        return
+    named = [pane for pane in panes if name in (pane.name, pane.pool)]
+    if any(not pane.agent for pane in named):
+        document.fail(("observer",), f"{name} has no agent to write a narrative. Name another.")
+    if not (named or layout.proxy.url or catalog.serving(name)):
+        nearest = suggest(name, [*catalog.names, *(pane.name for pane in panes if pane.agent)])
+        document.fail(("observer",), f"no model or pane is named {name}. {nearest}")
 
 
 def _check_model(

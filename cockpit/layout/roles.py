@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +10,7 @@ from pydantic import BeforeValidator, ConfigDict
 
 from cockpit.core.errors import BadInput, suggest
 from cockpit.core.files import read_text
-from cockpit.core.plan import Role
+from cockpit.core.plan import PanePlan, Role
 from cockpit.layout.document import Document
 from cockpit.layout.find import ready_files
 from cockpit.layout.schema import Flag, Name, Section, Text, Texts
@@ -56,6 +57,22 @@ def load_role(files: Sequence[Path]) -> Role:
         tools=_joined([head.tools for head in heads]),
         model=models[-1] if models else None,
     )
+
+
+def with_role(pane: PanePlan, role: Role) -> PanePlan:
+    """For a pane that runs. Its place in the team, its worktree and its gate are made at `up`."""
+    writes = role.writes if pane.writes_by_role else pane.writes
+    fixed = {
+        "`delegates`": role.delegates != pane.role.delegates,
+        "`reviews`": role.reviews != pane.role.reviews,
+        "whether it has `writes`": (writes is None) != (pane.writes is None),
+    }
+    if changed := [what for what, differs in fixed.items() if differs]:
+        raise BadInput(
+            f"{pane.name}'s new role changes {' and '.join(changed)}, which is fixed for a shift. "
+            "To change that, edit the file, and then: cockpit down, cockpit up"
+        )
+    return replace(pane, role=replace(role, sources=pane.role.sources), writes=writes)
 
 
 def _joined(lists: list[list[str] | None]) -> list[str] | None:

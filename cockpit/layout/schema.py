@@ -158,6 +158,7 @@ class Layout(Recipe):
     roles: dict[Name, Texts] = {}
     checks_at_once: Annotated[int, Field(ge=1)] = 2
     merge: Annotated[Literal["orchestrator", "human"], BeforeValidator(_lower)] = "orchestrator"
+    observer: Text | None = None
     env_file: Text | None = None
     budget: Dollars | None = None
     notify: Texts = []

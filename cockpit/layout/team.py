@@ -44,7 +44,8 @@ def seated(
         return pane
     adapter = agent_class(pane.agent)
     role = load_role(role_files(entry, document, place, root))
-    writes = role.writes if entry.writes is None and adapter.edits else entry.writes
+    writes_by_role = entry.writes is None and adapter.edits
+    writes, sources = role.writes if writes_by_role else entry.writes, entry.role
     has_worktree = bool(entry.worktree) or writes is not None
     if writes is not None and entry.worktree is False:
         problem = "a pane with `writes`, its own or its role's, needs a worktree. Remove this key."
@@ -53,14 +54,15 @@ def seated(
         if not has_worktree:
             document.fail((*place, key), f"{key} is for a worktree. Add `worktree: true`.")
     if has_worktree and not role.names and not adapter.obeys_text:
-        role = load_role([find_role("worker", root)])
+        role, sources = load_role([find_role("worker", root)]), ["worker"]
     return replace(
         pane,
-        role=role,
+        role=replace(role, sources=sources),
         worktree=str(Paths(root).worktrees) if has_worktree else None,
         recipe=recipe(layout, entry) if adapter.edits else Recipe(),
         escalate_to=entry.escalate_to,
         writes=writes,
+        writes_by_role=writes_by_role,
         allow=entry.allow,
         mcp={name: _server(server) for name, server in entry.mcp.items()},
         delegable=not adapter.obeys_text if entry.delegable is None else entry.delegable,

@@ -10,7 +10,14 @@ MIGRATIONS = [
     """
     CREATE TABLE shifts (
         id INTEGER PRIMARY KEY, started REAL NOT NULL, ended REAL,
-        usage_offset INTEGER NOT NULL DEFAULT 0
+        usage_offset INTEGER NOT NULL DEFAULT 0, lost REAL, outage REAL NOT NULL DEFAULT 0
+    );
+    CREATE TABLE narratives (
+        shift INTEGER PRIMARY KEY, at REAL NOT NULL, author TEXT NOT NULL, text TEXT NOT NULL
+    );
+    CREATE TABLE prices (
+        shift INTEGER NOT NULL, model TEXT NOT NULL, token_in REAL NOT NULL,
+        token_out REAL NOT NULL, UNIQUE (shift, model)
     );
     CREATE TABLE panes (
         shift INTEGER NOT NULL, name TEXT NOT NULL, agent TEXT, tab TEXT NOT NULL, pool TEXT,

@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from cockpit.core.paths import Paths
-from cockpit.ledger.reader import Event, LedgerReader
+from cockpit.core.text import headline
+from cockpit.ledger.reader import LedgerReader
+from cockpit.ledger.rows import Event
 from cockpit.ledger.texts import Texts
 
 
@@ -20,6 +22,10 @@ class Journal(LedgerReader):
 
     def redact(self, text: str) -> str:
         return self.texts.redact(text)
+
+    def gist(self, text: str) -> str:
+        """Redacted before it is cut: half a secret would not be recognised."""
+        return headline(self.redact(text), 240)
 
     @contextmanager
     def transaction(self, *, durable: bool = True) -> Iterator[None]:
@@ -40,10 +46,15 @@ class Journal(LedgerReader):
                 subscriber(event)
 
     def record(
-        self, kind: str, pane: str | None = None, task: str | None = None, detail: str | None = None
+        self,
+        kind: str,
+        pane: str | None = None,
+        task: str | None = None,
+        detail: str | None = None,
+        at: float | None = None,
     ) -> None:
         """Between shifts, an event goes to the last one."""
-        fields = time.time(), kind, pane, task, detail and self.redact(detail)
+        fields = at or time.time(), kind, pane, task, detail and self.redact(detail)
         with self.transaction(durable=False):
             (number,) = self._sql(
                 "INSERT INTO events (shift, at, kind, pane, task, detail) "

@@ -2,7 +2,8 @@
 
 import json
 import sqlite3
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Self
 
 from cockpit.core.errors import BadInput, NotRunning
@@ -10,6 +11,8 @@ from cockpit.core.paths import Paths
 from cockpit.core.records import Branch, Json, Pane, Run, Step, Task, Turn, Waiver
 from cockpit.core.states import PaneState, TaskState, TurnKind
 from cockpit.ledger import database
+from cockpit.ledger.rows import Event, Shift, Usage
+from cockpit.ledger.totals import Totals
 
 # A sum of costs is unknown if any one of them is.
 _TASKS = """
@@ -46,43 +49,11 @@ _TURNS = """
 """
 
 
-@dataclass(frozen=True)
-class Shift:
-    id: int
-    started: float
-    ended: float | None
-
-
-@dataclass(frozen=True)
-class Event:
-    at: float
-    kind: str
-    """Such as `task.done` or `pane.idle`."""
-    pane: str | None = None
-    task: str | None = None
-    detail: str | None = None
-    number: int = 0
-    """Grows with each event of the ledger."""
-
-
-@dataclass(frozen=True)
-class Usage:
-    """One request to a model. Its cost is None if the model's price is not known."""
-
-    at: float
-    pane: str
-    model: str
-    tokens_in: int
-    tokens_out: int
-    cost_usd: float | None
-    source: str = "proxy"
-    """Or `agent`: a whole turn, by the agent's own records."""
-
-
 class LedgerReader:
     def __init__(self, paths: Paths) -> None:
         self._path = paths.ledger
         self._database = database.connect(paths.ledger)
+        self.totals = Totals(self._sql)
 
     @classmethod
     def existing(cls, paths: Paths) -> Self:
@@ -96,9 +67,20 @@ class LedgerReader:
     def __exit__(self, *_: object) -> None:
         self._database.close()
 
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Several questions, all answered as of one moment."""
+        self._sql("BEGIN")
+        try:
+            yield
+        finally:
+            self._database.rollback()
+
     def latest_shift(self) -> Shift | None:
-        rows = self._sql("SELECT id, started, ended FROM shifts ORDER BY id DESC LIMIT 1")
-        return Shift(*rows[0]) if rows else None
+        return next(iter(self._shifts("ORDER BY id DESC LIMIT 1")), None)
+
+    def shifts(self) -> list[Shift]:
+        return self._shifts("ORDER BY id")
 
     def shift(self, number: int | None = None) -> Shift:
         """The shift of that number, or the latest."""
@@ -108,7 +90,7 @@ class LedgerReader:
             return latest
         if not 1 <= number <= latest.id:
             raise BadInput(f"There is no shift {number}. Choose from 1 to {latest.id}.")
-        return Shift(*self._sql("SELECT id, started, ended FROM shifts WHERE id = ?", number)[0])
+        return self._shifts("WHERE id = ?", number)[0]
 
     def find_task(self, task_id: str) -> Task | None:
         return next(iter(self._tasks("WHERE id = ?", task_id)), None)
@@ -138,9 +120,14 @@ class LedgerReader:
     def turns(self, task_id: str) -> list[Turn]:
         return self._turns("WHERE task = ? ORDER BY number", task_id)
 
-    def turns_of_shift(self, shift: int) -> list[Turn]:
-        clauses = "WHERE task IN (SELECT id FROM tasks WHERE shift = ?) ORDER BY number"
-        return self._turns(clauses, shift)
+    def turns_of_shift(self, shift: int) -> list[Json]:
+        """Where and when each turn ran that has begun. Their texts may be large."""
+        rows = self._sql(
+            "SELECT task, kind, pane, started, ended FROM turns WHERE started IS NOT NULL "
+            "AND task IN (SELECT id FROM tasks WHERE shift = ?) ORDER BY number",
+            shift,
+        )
+        return list(_named(rows))
 
     def violations(self, task_id: str) -> int:
         query = "SELECT count(*) FROM events WHERE kind = 'gate.violation' AND task = ?"
@@ -185,11 +172,12 @@ class LedgerReader:
         )
         return [Pane(**{**dict(row), "state": PaneState(row["state"])}) for row in rows]
 
-    def events(self, shift: int, after: int = 0) -> list[Event]:
+    def events(self, shift: int, after: int = 0, but: str = "") -> list[Event]:
+        """`but` is a glob for kinds to leave out."""
         rows = self._sql(
             "SELECT at, kind, pane, task, detail, number FROM events "
-            "WHERE shift = ? AND number > ? ORDER BY number",
-            *(shift, after),
+            "WHERE shift = ? AND number > ? AND kind NOT GLOB ? ORDER BY number",
+            *(shift, after, but),
         )
         return [Event(*row) for row in rows]
 
@@ -201,9 +189,13 @@ class LedgerReader:
         rows = self._sql(f"SELECT {columns} FROM usage WHERE shift = ?", shift)
         return [Usage(*row) for row in rows]
 
+    def _shifts(self, clauses: str, *values: object) -> list[Shift]:
+        rows = self._sql(f"SELECT id, started, ended, lost, outage FROM shifts {clauses}", *values)
+        return [Shift(*row) for row in rows]
+
     def _tasks(self, clauses: str, *values: object) -> list[Task]:
         rows = self._sql(_TASKS + clauses, *values)
-        return [_task(dict(row)) for row in rows]
+        return [_task(row) for row in _named(rows)]
 
     def _runs(self, clauses: str, *values: object) -> list[Run]:
         return [
@@ -219,8 +211,8 @@ class LedgerReader:
 
     def _turns(self, clauses: str, *values: object) -> list[Turn]:
         return [
-            Turn(**{**dict(row), "kind": TurnKind(row["kind"]), "state": TaskState(row["state"])})
-            for row in self._sql(_TURNS + clauses, *values)
+            Turn(**{**row, "kind": TurnKind(row["kind"]), "state": TaskState(row["state"])})
+            for row in _named(self._sql(_TURNS + clauses, *values))
         ]
 
     def _sql(self, statement: str, *values: object) -> list[sqlite3.Row]:
@@ -236,3 +228,9 @@ def _task(row: Json) -> Task:
     for key in ("read", "writes", "conflicts"):
         row[key] = row[key] and json.loads(row[key])
     return Task(**{**row, "state": TaskState(row["state"]), "fresh": bool(row["fresh"])})
+
+
+def _named(rows: list[sqlite3.Row]) -> Iterator[Json]:
+    """Faster than `dict(row)`, which searches the columns for each name."""
+    names = rows[0].keys() if rows else []
+    return (dict(zip(names, row, strict=True)) for row in rows)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable
 
 from cockpit.core.records import Branch, Json, Pane, Waiver
-from cockpit.ledger.reader import Usage
+from cockpit.ledger.rows import Usage
 from cockpit.ledger.runs import RunBook
 
 
@@ -26,6 +26,22 @@ class Ledger(RunBook):
                     *(self.shift_id, pane.name, pane.agent, pane.tab, pane.pool),
                     *(pane.route, pane.cwd, pane.role, pane.duty, pane.state),
                 )
+
+    def lose_shift(self) -> None:
+        """The open shift has been found with nothing running. Its clock stopped with it."""
+        shift = self.shift()
+        if shift.lost is None:
+            with self.transaction():
+                last = self.totals.last_sign_of_life(shift.id)
+                self._sql("UPDATE shifts SET lost = ? WHERE id = ?", last, shift.id)
+                self.record("shift.lost", at=last)
+
+    def resume_shift(self) -> None:
+        if (lost := self.shift().lost) is not None:
+            with self.transaction():
+                update = "UPDATE shifts SET lost = NULL, outage = outage + ? WHERE id = ?"
+                self._sql(update, time.time() - lost, self.shift_id)
+                self.record("shift.resumed")
 
     def close_shift(self) -> None:
         with self.transaction():
@@ -73,12 +89,23 @@ class Ledger(RunBook):
             if offset is not None:
                 self._sql("UPDATE shifts SET usage_offset = ? WHERE id = ?", offset, self.shift_id)
 
+    def save_prices(self, prices: dict[str, tuple[float, float]]) -> None:
+        with self.transaction(durable=False):
+            for model, price in prices.items():
+                self._sql("REPLACE INTO prices VALUES (?, ?, ?, ?)", self.shift_id, model, *price)
+
+    def save_narrative(self, shift: int, author: str, text: str) -> None:
+        with self.transaction():
+            insert = "REPLACE INTO narratives VALUES (?, ?, ?, ?)"
+            self._sql(insert, shift, time.time(), author, self.redact(text))
+            self.record("observer.narrated", detail=f"{author}, on shift {shift}")
+
     def add_waiver(self, waiver: Waiver) -> None:
         with self.transaction():
             self._sql(
                 "INSERT INTO waivers VALUES (?, ?, ?, ?, ?, ?)",
-                *(self.shift_id, waiver.pane, waiver.task, waiver.reason),
-                *(json.dumps(waiver.paths), self.redact(waiver.note)),
+                *(self.shift_id, waiver.pane, waiver.task, self.redact(waiver.reason)),
+                *(json.dumps([*map(self.redact, waiver.paths)]), self.redact(waiver.note)),
             )
             detail = f"{waiver.reason}: {', '.join(waiver.paths)}: {waiver.note}"
             self.record("gate.waived", waiver.pane, waiver.task, detail)

@@ -1,1 +1,1 @@
-"""Shift reports, computed from the ledger."""
+"""Shift logs and reports, computed from the ledger."""

@@ -29,6 +29,10 @@ def end_leftovers(paths: Paths) -> None:
     paths.shift.unlink(missing_ok=True)
 
 
+def has_hosts(paths: Paths) -> bool:
+    return bool(processes.find(lambda process: _is_host(process.cmdline(), paths)))
+
+
 def _is_host(command: list[str], paths: Paths) -> bool:
     return command[-3:-2] == ["cockpit.pane"] and command[-1].startswith(f"{paths.runtime}/")
 

@@ -44,6 +44,7 @@ class Gateway:
         self._ollama_is_up = False
         self._running: asyncio.Task[None] | None = None
         if self._proxy:
+            ledger.save_prices({d.name: d.price for d in self._catalog.in_use(plan) if d.price})
             bell.listen(self._proxy.bell, self.collect_usage)
 
     def start(self, shared_env: dict[str, str]) -> None:

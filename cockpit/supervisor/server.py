@@ -4,6 +4,7 @@ import asyncio
 import logging
 import shutil
 import socket
+import traceback
 from contextlib import suppress
 
 from cockpit.core import wire
@@ -37,6 +38,8 @@ class Server:
         await asyncio.start_unix_server(self._talk, sock=listener, limit=wire.MAX_LINE)
         asyncio.get_running_loop().call_later(_FIRST_REQUEST_SECONDS, self._leave_if_unneeded)
         await self._finished.wait()
+        if isinstance(self._supervisor, Supervisor):
+            self._supervisor.logbook.write()
         if not self._paths.shift.exists():
             shutil.rmtree(self._paths.runtime, ignore_errors=True)
 
@@ -72,13 +75,17 @@ class Server:
             reply = {"result": await operation(asked, **request["arguments"])}
         except CockpitError as error:
             reply = {"error": str(error), "kind": type(error).__name__}
-        except Exception as error:
-            log.exception("%s failed", request["op"])
+        except Exception as error:  # noqa: BLE001 - it is logged, and the client is told
+            log.error("%s failed: %s", request["op"], self._redact(traceback.format_exc()))
             reply = {
                 "error": f"The supervisor failed: {error!r}. See {self._paths.log}",
                 "kind": "",
             }
         writer.write(wire.encode(reply))
+
+    def _redact(self, text: str) -> str:
+        me = self._supervisor
+        return me.ledger.redact(text) if isinstance(me, Supervisor) else text
 
     def _leave_if_unneeded(self, done: asyncio.Task[None] | None = None) -> None:
         self._working -= {done}

@@ -3,13 +3,14 @@
 import asyncio
 import os
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from cockpit.agents import agent_class
 from cockpit.agents.base import Seat
-from cockpit.core.errors import CockpitError
+from cockpit.core.errors import BadInput, CockpitError
 from cockpit.core.paths import Paths
 from cockpit.core.plan import PanePlan
 from cockpit.core.records import HUMAN, Json, Pane, Status
@@ -39,7 +40,7 @@ if TYPE_CHECKING:
 class OpenShift:
     def __init__(self, paths: Paths, ledger: Ledger, settings: Settings) -> None:
         self.plan = plan = settings.plan
-        self._paths, self._ledger = paths, ledger
+        self._paths, self._ledger, self._settings = paths, ledger, settings
         self._jobs: set[asyncio.Task[None]] = set()
         self._env_of = settings.environments(paths)
         self._env = self._env_of(None)
@@ -111,9 +112,14 @@ class OpenShift:
             self.gateway.start(self._env)
         everyone = self.dispatcher.runners.values()
         missing = [runner for runner in everyone if not await runner.host.connect()]
-        for runner in runners:
-            if replacing or runner.status.state is PaneState.DEAD:
-                runner.start(replacing=replacing)
+        due = [r for r in runners if replacing or r.status.state is PaneState.DEAD]
+        # `up` lists a change that cannot be put in force, and starts the pane as it was.
+        for runner in due:
+            with suppress(*() if replacing else (BadInput,)):
+                self._reread_role(runner)
+        self._ledger.resume_shift()
+        for runner in due:
+            runner.start(replacing=replacing)
         if any(runner in missing for runner in runners):
             mux = open_mux(self.plan.mux, self._paths)
             try:
@@ -155,6 +161,19 @@ class OpenShift:
         self.dispatcher.close()
         await asyncio.to_thread(end_processes, self._paths, self.plan.mux)
         await self.count_everything()
+
+    def _reread_role(self, runner: PaneRunner) -> None:
+        if not (pane := runner.plan).role.sources:
+            return
+        from cockpit.layout import roles  # slow to load, and seldom needed here
+
+        files = [roles.find_role(name, self._paths.root) for name in pane.role.sources]
+        changed = roles.with_role(pane, roles.load_role(files))
+        if changed != pane:
+            pane.role, pane.writes = changed.role, changed.writes
+            self._settings.save(self._paths)
+            if keeper := runner.steward.keeper:
+                keeper.publish()
 
     def _keep(self, work: Coroutine[None, None, None]) -> None:
         self._jobs.add(asyncio.create_task(work))

@@ -55,7 +55,7 @@ class Merger:
                 commit = await self._merge(works, onto, checks, tell)
             except CockpitError as error:
                 self._ledger.record(
-                    "branch.refused", works[0].pane, None, headline(str(error), 300)
+                    "branch.refused", works[0].pane, None, self._ledger.gist(str(error))
                 )
                 raise
             for work in works:

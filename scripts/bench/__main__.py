@@ -9,8 +9,9 @@ from scripts.bench.agents import agents
 from scripts.bench.branches import branches
 from scripts.bench.flows import flows
 from scripts.bench.own import commands, proxy
+from scripts.bench.report import report
 
-PARTS = {part.__name__: part for part in (agents, commands, branches, flows, proxy)}
+PARTS = {part.__name__: part for part in (agents, commands, branches, flows, proxy, report)}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--rounds", type=int, default=30)

@@ -4,10 +4,11 @@ import asyncio
 
 from cockpit.core.errors import StartOver
 from cockpit.core.plan import Plan
-from cockpit.core.records import Json
+from cockpit.core.records import OBSERVER, Json
 from cockpit.core.states import TaskState
 from cockpit.gate.rights import Right
 from cockpit.supervisor.closing import close_shift, end_leftovers, end_tasks
+from cockpit.supervisor.operations.observer import leave_files, narrate_at_parting
 from cockpit.supervisor.operations.request import Request, operation
 from cockpit.supervisor.settings import Settings
 from cockpit.supervisor.shift import OpenShift
@@ -48,7 +49,9 @@ async def down(request: Request, force: bool) -> Json:
         if (shift_id := ledger.shift_id) is None:
             await asyncio.to_thread(end_leftovers, me.paths)
             raise me.not_running()
-        unfinished = [*ledger.open_runs(), *(task.id for task in ledger.open_tasks())]
+        if force or not _unfinished(request):
+            await narrate_at_parting(request)
+        unfinished, files = _unfinished(request), None
         if closed := force or not unfinished:
             shift, me.shift, me.leaving = me.shift, None, True
             await (shift.stop() if shift else asyncio.to_thread(end_leftovers, me.paths))
@@ -57,8 +60,15 @@ async def down(request: Request, force: bool) -> Json:
             if shift:
                 await shift.branches.wind_up()
             close_shift(me.paths, ledger)
+            files = await leave_files(request, shift_id)
         unmerged = [vars(branch) for branch in ledger.branches().values()]
-        return {"closed": closed, "shift": shift_id, "tasks": unfinished, "unmerged": unmerged}
+        return {
+            "closed": closed,
+            "shift": shift_id,
+            "tasks": unfinished,
+            "unmerged": unmerged,
+            "files": files,
+        }
 
 
 @operation(Right.ANYONE)
@@ -78,6 +88,11 @@ async def status(request: Request) -> Json:
 async def catch_up(request: Request) -> None:
     """Bring the ledger up to date for someone who is about to read it."""
     await (await request.shift()).count_everything()
+
+
+def _unfinished(request: Request) -> list[str]:
+    tasks = (task.id for task in request.ledger.open_tasks() if task.sender != OBSERVER)
+    return [*request.ledger.open_runs(), *tasks]
 
 
 async def _any_pane_is_open(shift: OpenShift) -> bool:

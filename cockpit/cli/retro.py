@@ -1,0 +1,84 @@
+"""The command that asks the orchestrator what its protocol should change."""
+
+import sys
+
+import click
+
+from cockpit.cli import options, output
+from cockpit.client import Client
+from cockpit.core.errors import BadInput, WaitTimeout
+from cockpit.core.records import Json
+
+
+@click.command()
+@click.argument("shift", type=int, required=False)
+@click.option("--pane", metavar="NAME", help="The orchestrator, if there are several.")
+@click.option("--show", metavar="ID", help="Show the proposal of an earlier retro.")
+@click.option("--apply", metavar="ID", help="Apply that proposal.")
+@options.timeout
+@options.directory
+@options.as_json
+def retro(
+    shift: int | None,
+    pane: str | None,
+    show: str | None,
+    apply: str | None,
+    timeout: float | None,
+    as_json: bool,
+) -> None:
+    """Ask the orchestrator what its protocol should change, and show that as a diff.
+
+    It gets the report of SHIFT. The default is this shift or, while no task of that has ended, the
+    one before. Nothing is changed until you approve.
+
+    Example: cockpit retro
+    """
+    if sum([shift is not None or bool(pane), bool(show), bool(apply)]) > 1:
+        raise BadInput("Either ask for a new retro, or --show one, or --apply one.")
+    with Client(tell=output.note) as client:
+        task_id = apply or show or client.retro(shift, pane).id
+        if not apply:
+            _await(client, task_id, timeout)
+        found = client.proposal(task_id, apply=bool(apply))
+        if as_json:
+            output.print_json(found)
+            return
+        _print_proposal(found)
+        may_ask = found["diff"] and not apply and sys.stdin.isatty() and sys.stdout.isatty()
+        if may_ask and _approves(found["file"]):
+            found = client.proposal(task_id, apply=True)
+    if found["applied"]:
+        output.note(f"Applied. To put it in force now: cockpit restart {found['pane']}")
+    elif found["diff"]:
+        output.note(f"Nothing has been changed. To approve: cockpit retro --apply {found['id']}")
+    else:
+        output.note(f"{found['pane']} proposes no change to the protocol as it is now.")
+
+
+def _await(client: Client, task_id: str, timeout: float | None) -> None:
+    later = f"The retro goes on. Its proposal: cockpit retro --show {task_id}"
+    try:
+        client.wait(task_id, timeout)
+    except WaitTimeout:
+        raise WaitTimeout(later) from None
+    except KeyboardInterrupt:
+        output.note(f"\n{later}")
+        raise
+
+
+def _print_proposal(found: Json) -> None:
+    if found["reasons"]:
+        output.print_wrapped(found["reasons"], "  | ")
+    if found["diff"]:
+        output.print_diff(f"\n{found['diff']}")
+    if found["powers"]:
+        output.print_text(
+            f"\nThis changes what {found['pane']} may do: {', '.join(found['powers'])}"
+        )
+
+
+def _approves(file: str) -> bool:
+    import termios
+
+    termios.tcflush(sys.stdin, termios.TCIFLUSH)  # keys from before the diff approve nothing
+    return click.confirm(f"\nApply it to {file}?", err=True)
