@@ -20,6 +20,12 @@ class Role:
     tools: list[str] | None = None
     model: str | None = None
     """As a Claude Code subagent's file has them."""
+    tier: str | None = None
+    """`routine` or `hard`: how able a model its work needs."""
+    confined: bool = False
+    """Whether it may address only the layout's `test_targets`."""
+    redacts: list[str] = field(default_factory=list)
+    """Patterns for the files that are rid of secrets before they are committed."""
     sources: list[str] = field(default_factory=list)
     """Its names and paths as the layout has them, to be read again when the pane restarts."""
 
@@ -106,6 +112,8 @@ class Plan:
     """Who plays each role of a flow."""
     observer: str | None = None
     """The pane, pool or model that writes the report's narrative."""
+    test_targets: list[str] | None = None
+    """The only addresses for confined work: each a host, host:port or URL."""
     rule_files: list[str] = field(default_factory=list)
     """The layout and role files that are in force."""
 

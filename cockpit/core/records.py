@@ -65,6 +65,9 @@ class Task:
     onto: str | None = None
     writes: list[str] | None = None
     """From a flow: its name, an empty conversation, where to start, and all that it may change."""
+    confined: bool = False
+    redacts: list[str] | None = None
+    """From a flow, and as a role has them."""
     conflicts: list[str] | None = None
     """The files in which it was given conflicts to resolve."""
     branch: str | None = None

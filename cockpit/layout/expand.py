@@ -46,6 +46,7 @@ def expand(layout: Layout, document: Document, root: Path, mux: str | None) -> P
         roles={role: ",".join(targets) for role, targets in layout.roles.items()},
         observer=layout.observer,
         notify=layout.notify,
+        test_targets=layout.test_targets,
     )
     catalog = Catalog(plan)
     for name, model in layout.models.items():

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, ConfigDict
 
@@ -33,6 +33,9 @@ class _FrontMatter(Section):
     waivers: dict[Name, Text] = {}
     tools: Annotated[list[Text], BeforeValidator(_tools)] | None = None
     model: Text | None = None
+    tier: Literal["routine", "hard"] | None = None
+    confined: Flag = False
+    redacts: Texts = []
 
 
 def find_role(name: str, root: Path) -> Path:
@@ -47,6 +50,7 @@ def load_role(files: Sequence[Path]) -> Role:
     """Their texts joined, with the powers of them all."""
     texts, heads = zip(*map(_read, files), strict=True) if files else ((), ())
     models = [head.model for head in heads if head.model not in (None, "inherit")]
+    tiers = {head.tier for head in heads}
     return Role(
         names=[path.stem for path in files],
         text="\n\n".join(texts),
@@ -56,6 +60,9 @@ def load_role(files: Sequence[Path]) -> Role:
         waivers={reason: meaning for head in heads for reason, meaning in head.waivers.items()},
         tools=_joined([head.tools for head in heads]),
         model=models[-1] if models else None,
+        tier=next((tier for tier in ("hard", "routine") if tier in tiers), None),
+        confined=any(head.confined for head in heads),
+        redacts=_joined([head.redacts for head in heads]) or [],
     )
 
 
@@ -65,6 +72,7 @@ def with_role(pane: PanePlan, role: Role) -> PanePlan:
     fixed = {
         "`delegates`": role.delegates != pane.role.delegates,
         "`reviews`": role.reviews != pane.role.reviews,
+        "`confined`": role.confined != pane.role.confined,
         "whether it has `writes`": (writes is None) != (pane.writes is None),
     }
     if changed := [what for what, differs in fixed.items() if differs]:

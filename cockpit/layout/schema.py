@@ -6,6 +6,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from cockpit.core.addresses import host_and_port
+
 MAX_PANES = 200
 
 
@@ -62,12 +64,23 @@ def _regex(value: str) -> str:
     return value
 
 
+def _target(value: str) -> str:
+    try:
+        host_and_port(value)
+    except ValueError:
+        raise ValueError(
+            f"{value!r} is no test target. Write a host, host:port or URL, such as localhost:8000"
+        ) from None
+    return value
+
+
 Text = Annotated[str, BeforeValidator(_text)]
 Keyword = Annotated[str, BeforeValidator(_lower)]
 Name = Annotated[Text, AfterValidator(_name)]
 Words = Annotated[list[Text], BeforeValidator(_words)]
 Dollars = Annotated[float, BeforeValidator(_dollars), Field(ge=0, allow_inf_nan=False)]
 Texts = Annotated[list[Annotated[Text, Field(min_length=1)]], BeforeValidator(_one_or_more)]
+Targets = Annotated[list[Annotated[Text, AfterValidator(_target)]], BeforeValidator(_one_or_more)]
 Seconds = Annotated[float, BeforeValidator(_seconds), Field(gt=0)]
 Flag = Annotated[bool, BeforeValidator(_lower)]
 Variables = dict[Text, Annotated[Text, BeforeValidator(lambda v: "" if v is None else v)]]
@@ -162,6 +175,7 @@ class Layout(Recipe):
     env_file: Text | None = None
     budget: Dollars | None = None
     notify: Texts = []
+    test_targets: Targets | None = None
     proxy: Proxy = Proxy()
     models: dict[Name, Model] = {}
     tabs: Annotated[list[Tab], Field(min_length=1)]

@@ -34,7 +34,7 @@ MIGRATIONS = [
         "check" TEXT, check_result TEXT,
         repairs INTEGER NOT NULL DEFAULT 0, escalations INTEGER NOT NULL DEFAULT 0,
         title TEXT, fresh INTEGER NOT NULL DEFAULT 0, onto TEXT, writes TEXT,
-        conflicts TEXT, read TEXT,
+        confined INTEGER NOT NULL DEFAULT 0, redacts TEXT, conflicts TEXT, read TEXT,
         verdict TEXT, note TEXT, evidence TEXT, open_points TEXT, found TEXT,
         error TEXT, answer TEXT, text TEXT NOT NULL
     );

@@ -19,7 +19,7 @@ _TASKS = """
     SELECT id, shift, target, pane, sender, state, text, created, started, ended, answer, error,
         verdict, note, evidence, open_points, parent, continues, branch, base, "commit", landed,
         "check", check_result, repairs, escalations, found, read, fresh, onto, writes, conflicts,
-        title,
+        title, confined, redacts,
         (SELECT sum(tokens_in) FROM usage WHERE task = id) AS tokens_in,
         (SELECT sum(tokens_out) FROM usage WHERE task = id) AS tokens_out,
         (SELECT iif(count(*) = count(cost_usd), sum(cost_usd), NULL) FROM usage WHERE task = id)
@@ -225,9 +225,11 @@ class LedgerReader:
 
 
 def _task(row: Json) -> Task:
-    for key in ("read", "writes", "conflicts"):
+    for key in ("read", "writes", "redacts", "conflicts"):
         row[key] = row[key] and json.loads(row[key])
-    return Task(**{**row, "state": TaskState(row["state"]), "fresh": bool(row["fresh"])})
+    for key in ("fresh", "confined"):
+        row[key] = bool(row[key])
+    return Task(**{**row, "state": TaskState(row["state"])})
 
 
 def _named(rows: list[sqlite3.Row]) -> Iterator[Json]:

@@ -17,7 +17,7 @@ from cockpit.core.states import TaskState
 from cockpit.layout.roles import find_role, load_role, with_role
 from cockpit.observer import prompts
 
-_POWERS = ("writes", "waivers", "tools", "model")
+_POWERS = ("writes", "waivers", "tools", "model", "confined", "redacts")
 
 
 @dataclass(frozen=True)
