@@ -18,6 +18,7 @@ from cockpit.core.files import image_type, read_text
 from cockpit.core.paths import Paths, write_private
 from cockpit.core.records import HUMAN, Json, Pane, Status, Task, Turn, Waiver, new_id
 from cockpit.core.text import clean_task, quoted
+from cockpit.observer_client import ObserverClient
 from cockpit.run_client import RunClient
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ class Client:
         self._connection = Connection(self.paths, tell)
         self._call = self._connection.call
         self.runs = RunClient(self.paths, self._call, self.ledger)
+        self.observer = ObserverClient(self._call)
 
     def __enter__(self) -> Self:
         return self
@@ -269,22 +271,7 @@ class Client:
         from cockpit.observer.summary import summary
 
         with self.ledger() as ledger:
-            return [
-                summary(ledger, self.paths, shift)
-                | {"files": str(self.paths.shift_files(shift.id))}
-                for shift in ledger.shifts()
-            ]
-
-    def narrate(self, shift: int | None = None) -> None:
-        """Have the layout's `observer` write a shift's narrative. This may cost money."""
-        self._call("narrate", shift=shift)
-
-    def retro(self, shift: int | None = None, pane: str | None = None) -> Task:
-        """Ask the orchestrator what its protocol should change. Then `wait`, and `proposal`."""
-        return Task.from_json(self._call("retro", id=new_id(), shift=shift, pane=pane))
-
-    def proposal(self, task_id: str, *, apply: bool = False) -> Json:
-        return dict(self._call("proposal", id=task_id, apply=apply))
+            return [summary(ledger, self.paths, shift) for shift in ledger.shifts()]
 
     @contextmanager
     def ledger(self) -> Iterator["LedgerReader"]:

@@ -59,7 +59,10 @@ def tasks(client: Client, last: int = 30) -> Json:
     """The latest tasks of the shift, oldest first."""
     listed = client.tasks()
     shown = listed[max(len(listed) - last, 0) :]
-    return {"total": len(listed), "tasks": [_brief(t) | {"text": headline(t.subject)} for t in shown]}
+    return {
+        "total": len(listed),
+        "tasks": [_brief(t) | {"text": headline(t.subject)} for t in shown],
+    }
 
 
 def status(client: Client) -> Json:

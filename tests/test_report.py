@@ -12,6 +12,7 @@ from markdown_it import MarkdownIt
 from cockpit.cli.reports import print_report
 from cockpit.core.paths import Paths
 from cockpit.core.records import COCKPIT, OBSERVER, Waiver
+from cockpit.core.states import TaskState
 from cockpit.ledger import Ledger, LedgerReader, Usage
 from cockpit.observer import archive, log
 from cockpit.observer.markdown import as_markdown
@@ -128,6 +129,14 @@ def test_housekeeping_is_no_request_and_unknown_kinds_and_senders_pass(paths):
     found = report(paths)
     assert (found["delegation"]["received"], found["counts"]) == (1, {"queued": 1, "done": 1})
     assert "it never sent work back" in Page(as_page(found)).text
+
+
+def test_a_flow_that_failed_needs_attention(paths):
+    with Recorder(paths, ONE) as shift:
+        shift.ledger.add_run("run-one", "debate", "Tabs?", {})
+        shift.ledger.end_run("run-one", TaskState.FAILED, error="the judge is dead")
+        shift.close(9)
+    assert "Flow debate: Tabs? · the judge is dead" in as_markdown(report(paths))
 
 
 def test_an_unknown_price_is_never_zero_and_a_logins_tokens_are_in_no_cost(paths):

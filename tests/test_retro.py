@@ -26,7 +26,7 @@ def propose(project, protocol, ending="END PROTOCOL"):
 
 
 def ask(project):
-    return project.wait(project.client.retro()).id
+    return project.wait(project.client.observer.retro()).id
 
 
 def order(project, script):
@@ -92,7 +92,7 @@ def test_it_is_applied_only_when_the_human_approves_and_holds_after_a_restart(te
 def test_a_proposal_that_is_no_sound_role_is_refused(team, protocol, ending, cause):
     propose(team, protocol, ending)
     with pytest.raises(CockpitError, match=f"(?s)refused: .*{cause}"):
-        team.client.proposal(ask(team), apply=True)
+        team.client.observer.proposal(ask(team), apply=True)
     assert not (team.root / "protocols/orchestrator.md").exists()
 
 
@@ -101,7 +101,7 @@ def test_the_humans_own_edit_is_neither_overwritten_nor_half_applied(team):
     task = ask(team)
     copy = team.write("protocols/orchestrator.md", f"{SHIPPED}Mine.\n")
     with pytest.raises(CockpitError, match="has changed since"):
-        team.client.proposal(task, apply=True)
+        team.client.observer.proposal(task, apply=True)
     assert copy.read_text().endswith("Mine.\n")
 
     copy.write_text("It delegates no more.\n")

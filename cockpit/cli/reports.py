@@ -48,7 +48,7 @@ def report(
     with Client(tell=output.note) as client:
         try:
             if narrate:
-                client.narrate(shift)
+                client.observer.narrate(shift)
         except CockpitError as error:
             output.note(f"The report has no new narrative: {error}")
             code = error.exit_code

@@ -36,17 +36,17 @@ def retro(
     if sum([shift is not None or bool(pane), bool(show), bool(apply)]) > 1:
         raise BadInput("Either ask for a new retro, or --show one, or --apply one.")
     with Client(tell=output.note) as client:
-        task_id = apply or show or client.retro(shift, pane).id
+        task_id = apply or show or client.observer.retro(shift, pane).id
         if not apply:
             _await(client, task_id, timeout)
-        found = client.proposal(task_id, apply=bool(apply))
+        found = client.observer.proposal(task_id, apply=bool(apply))
         if as_json:
             output.print_json(found)
             return
         _print_proposal(found)
         may_ask = found["diff"] and not apply and sys.stdin.isatty() and sys.stdout.isatty()
         if may_ask and _approves(found["file"]):
-            found = client.proposal(task_id, apply=True)
+            found = client.observer.proposal(task_id, apply=True)
     if found["applied"]:
         output.note(f"Applied. To put it in force now: cockpit restart {found['pane']}")
     elif found["diff"]:

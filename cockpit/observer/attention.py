@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from cockpit.core.records import OBSERVER, Branch, Json, Pane, Task
-from cockpit.core.states import CheckResult, PaneState, TaskState, Verdict
+from cockpit.core.records import OBSERVER, Branch, Json, Pane, Run, Task
+from cockpit.core.states import CheckResult, PaneState, StepState, TaskState, Verdict
 from cockpit.core.text import headline
 from cockpit.ledger import Event
 
@@ -26,9 +26,10 @@ def attention(
     tasks: Sequence[Task],
     events: Sequence[Event],
     unmerged: Iterable[tuple[Branch, Task | None]],
+    runs: Sequence[Run],
 ) -> list[Json]:
     """`state` is the shift's."""
-    items = [*_tasks(tasks), *_branches(unmerged)]
+    items = [*_runs(runs), *_tasks(tasks), *_branches(unmerged)]
     by_id = {task.id: task for task in tasks}
     for event in events:
         if event.kind in _EVENTS:
@@ -46,6 +47,15 @@ def attention(
 def _item(kind: str, task: Task | None, pane: str | None, what: str) -> Json:
     about = task and headline(task.text)
     return {"kind": kind, "task": task and task.id, "about": about, "pane": pane, "what": what}
+
+
+def _runs(runs: Sequence[Run]) -> Iterator[Json]:
+    for run in runs:
+        named = {"task": run.id, "about": headline(f"Flow {run.flow}: {run.goal}")}
+        if run.state in (TaskState.FAILED, TaskState.INTERRUPTED):
+            yield _item(str(run.state), None, None, run.error or "no reason") | named
+        elif not run.state.final and any(step.state is StepState.WAITING for step in run.steps):
+            yield _item("waiting", None, None, f"It waits for: cockpit approve {run.id}") | named
 
 
 def _tasks(tasks: Sequence[Task]) -> Iterator[Json]:

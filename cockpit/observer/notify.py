@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from cockpit.agents.signals import DRAFT
 from cockpit.core.errors import StorageError
-from cockpit.core.records import COCKPIT, Task
+from cockpit.core.records import COCKPIT, OBSERVER, Task
 from cockpit.core.states import OVER_BUDGET, PaneState, TaskState, needs_human
 from cockpit.core.text import headline, printable, span
 from cockpit.ledger import Event, Ledger
@@ -124,7 +124,7 @@ class Notifier:
             self._woken.set()
 
     def _on_ending(self, task: Task) -> None:
-        if task.sender != COCKPIT and not self._was_typed(task):
+        if task.sender not in (COCKPIT, OBSERVER) and not self._was_typed(task):
             self._stretch = self._stretch or _Stretch(task, task.created)
             self._stretch.add(task)
         if self._stretch:

@@ -41,10 +41,10 @@ class _Report:
         ledger, number, head = self._ledger, self._id, self._summary
         earlier = [shift for shift in ledger.shifts() if shift.id < number][-_EARLIER_SHIFTS:]
         step = max(head["until"] - head["started"], 1) / _PERIODS
-        unmerged = self._unmerged()
+        left = self._events, self._unmerged(), ledger.runs(number)
         return head | {
             "project": self._paths.root.name,
-            "attention": attention(head["state"], self._panes, self._tasks, self._events, unmerged),
+            "attention": attention(head["state"], self._panes, self._tasks, *left),
             "narrative": ledger.totals.narrative(number),
             "waivers": [vars(waiver) for waiver in ledger.waivers(number)],
             "denials": self._listed(_STOPPED_BY_GATE),

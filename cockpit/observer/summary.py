@@ -26,6 +26,7 @@ def summary(ledger: LedgerReader, paths: Paths, shift: Shift) -> Json:
     return {
         "shift": shift.id,
         **_life(ledger, paths, shift),
+        "files": str(paths.shift_files(shift.id)),
         "counts": dict(states),
         "verdicts": dict(verdicts),
         "repairs": kinds["task.repair"],

@@ -1,6 +1,7 @@
 """Starts Codex with cockpit's hooks, and joins what they, its transcript and its screen say."""
 
 import re
+import zlib
 from collections.abc import AsyncIterator
 from pathlib import Path
 
@@ -69,6 +70,10 @@ class Codex(Agent):
         if seat.briefing:
             text = settings.instructions(seat, said.get("config/read", {}))
             argv += settings.flags({settings.INSTRUCTIONS: text})
+        # A conversation keeps the instructions that it began with, so a new role needs a new one.
+        if self.memory.get("briefing") != (briefing := zlib.crc32(seat.briefing.encode())):
+            self.memory.pop("transcript", None)
+        self.memory["briefing"] = briefing
         if Path(self.memory.get("transcript", "")).is_file():
             argv += ["resume", self.memory["session"]]
         return Launch(argv, env)
