@@ -19,6 +19,7 @@ from tests.harness.team import Latch, script_pane
 from tests.harness.waiting import PATIENCE
 
 MARKUP = "[bold]x[/] [@click=app.quit]y"
+FLOW = "steps: {plan: {approve: 'Is it fine?'}, go: {run: ':'}}"
 
 
 class Person:
@@ -79,9 +80,15 @@ def test_a_shift_is_steered_by_its_keys(project):
         await me.does("enter", "worker busy", "42x")
         task = project.client.tasks()[-1]
         await me.does("r", "Restart worker, and end what it is doing?")
-        await me.does("n c", f"Cancel task {task.id}?")
+        await me.does("n c", f"Cancel {task.id}?")
         assert project.client.show(task.id).state == "running"
-        await me.does("y", f"Task {task.id} is cancelled.", "worker idle")
+        await me.does("y", f"{task.id} is cancelled.", "worker idle")
+
+        flow = project.write("ask.yaml", FLOW)
+        run = project.client.runs.start(str(flow), "the goal")
+        await me.sees("1 needs you", f"{run.id} waiting ask 1 of 2 plan · the goal")
+        await me.does("a", "Is it fine?", "y approve")
+        await me.does("y", f"{run.id} done ask 2 of 2 the goal")
 
         pid = project.pane("lines").pid
         project.kill_supervisor()
@@ -100,7 +107,7 @@ def test_spend_is_shown_against_the_budget_and_an_unknown_price_is_not_hidden():
     spend = Spend(budget=5)
     for cost, source in (1.5, "proxy"), (0.5, "proxy"), (None, "proxy"), (9, "agent"):
         spend.add(Usage(0, "pane", "model", 10, 1, cost, source))
-    top = wording.summary(Board(1, False, {}, {}, {}, {}, {None: spend}), "shop", 80)
+    top = wording.summary(Board(1, False, {}, {}, {}, {}, {}, {None: spend}), "shop", 80)
     assert top.plain.endswith("$2.00+ of $5.00 ━━━━──────")
 
 

@@ -34,8 +34,8 @@ class Listener:
     def pane(self, name, state, reason=None):
         self.ledger.record(f"pane.{state}", name, detail=reason)
 
-    def task(self, *, typed=False):
-        task = self.ledger.add_task(new_id(), "a", "a", HUMAN, "text")
+    def task(self, *, typed=False, sender=HUMAN):
+        task = self.ledger.add_task(new_id(), "a", "a", sender, "text")
         self.ledger.assign(self.ledger.open_turn(task.id), "a", None if typed else "attempt")
         return self.ledger.move(self.ledger.move(task, TaskState.SENT), TaskState.RUNNING)
 
@@ -115,8 +115,11 @@ def test_work_is_finished_when_the_last_sent_task_ends_unwatched(story):
         me.ledger.move(second, TaskState.FAILED)
         (line,) = await me.heard()
         assert line.startswith("The work is finished: 1 done, 1 failed, in ")
-        me.ledger.record("run.waiting", detail="build")
-        assert await me.heard() == ["A flow waits for your approval: build"]
+        me.ledger.add_run("run-1", "build", "a goal", {})
+        me.ledger.move(me.task(sender="run-1"), TaskState.DONE)
+        assert await me.heard() == []
+        me.ledger.end_run("run-1", TaskState.FAILED, error="its output")
+        assert await me.heard() == ["The flow build has failed: cockpit show run-1"]
 
     story(steps)
 

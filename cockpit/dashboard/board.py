@@ -10,8 +10,8 @@ from typing import Self
 
 from cockpit.client import Client
 from cockpit.core.errors import BadInput, NotRunning
-from cockpit.core.records import Branch, Pane, Task
-from cockpit.core.states import TaskState, Verdict, needs_human
+from cockpit.core.records import Branch, Pane, Run, Step, Task, is_run
+from cockpit.core.states import StepState, TaskState, Verdict, needs_human
 from cockpit.ledger import Usage
 
 
@@ -48,8 +48,9 @@ class Board:
     """Empty when nothing runs."""
     tasks: dict[str, Task]
     groups: dict[Group, list[Task]]
+    runs: dict[str, Run]
     work: dict[str, str]
-    """A pane or task with work to merge -> the name by which the client knows that work."""
+    """A pane, task or run with work to merge -> the name by which the client knows that work."""
     spend: dict[str | None, Spend]
     """By pane, and under None the shift's."""
     at: float = field(default_factory=time.time)
@@ -69,16 +70,22 @@ class Board:
             branches = [(b, ledger.tasks_on(b.name)) for b in ledger.branches().values()]
             earlier = [on[-1] for _, on in branches if on and on[-1].shift != shift]
             tasks = [*earlier, *ledger.tasks(shift)]
+            runs = sorted(
+                ledger.runs(shift), key=lambda r: (not waiting(r), r.state.final, -r.created)
+            )
             for bill in ledger.usage(shift):
                 spend[None].add(bill)
                 spend[bill.pane].add(bill)
-        work = _work(branches)
+        work = _work(branches, {run.id for run in runs if not run.state.final})
         by_name, by_id = {p.name: p for p in panes}, {t.id: t for t in tasks}
-        return cls(shift, is_over, by_name, by_id, _grouped(tasks, work), work, spend)
+        groups, runs_by_id = _grouped(tasks, work), {run.id: run for run in runs}
+        return cls(shift, is_over, by_name, by_id, groups, runs_by_id, work, spend)
 
     @property
-    def needy(self) -> list[Pane]:
-        return [pane for pane in self.panes.values() if needs_human(pane.state, pane.reason)]
+    def calls(self) -> int:
+        """How many panes and runs need the human."""
+        panes = sum(needs_human(pane.state, pane.reason) for pane in self.panes.values())
+        return panes + sum(bool(waiting(run)) for run in self.runs.values())
 
     @property
     def targets(self) -> list[str]:
@@ -94,16 +101,24 @@ def trouble(task: Task) -> str | None:
     return None
 
 
+def waiting(run: Run) -> list[Step]:
+    return [step for step in run.steps if step.state is StepState.WAITING]
+
+
 def _rank(pane: Pane) -> tuple[bool, bool]:
     return not needs_human(pane.state, pane.reason), not pane.agent
 
 
-def _work(branches: Sequence[tuple[Branch, list[Task]]]) -> dict[str, str]:
+def _work(branches: Sequence[tuple[Branch, list[Task]]], open_runs: set[str]) -> dict[str, str]:
+    """A run that is still open merges its tasks' work by itself."""
     work: dict[str, str] = {}
     for branch, tasks in branches:
-        if not tasks:
-            work[branch.pane] = branch.pane
-        elif (last := tasks[-1]).state.final:
+        owner = branch.name.rpartition("/")[2]
+        if owner in open_runs:
+            continue
+        if is_run(owner) or (owner == branch.pane and not tasks):
+            work[owner] = owner
+        elif tasks and (last := tasks[-1]).state.final and last.sender not in open_runs:
             work[last.id] = last.id
             work.setdefault(branch.pane, last.id)
     return work
@@ -115,9 +130,8 @@ def _grouped(tasks: Sequence[Task], work: dict[str, str]) -> dict[Group, list[Ta
     continued = {task.continues for task in tasks}
     latest = {(task.target, task.text): task for task in tasks}
     for task in tasks:
-        is_dealt_with = (
-            task.landed or task.id in continued or latest[task.target, task.text] != task
-        )
+        is_retried = latest[task.target, task.text] is not task
+        is_dealt_with = is_retried or task.landed or task.id in continued or is_run(task.sender)
         if not task.state.final:
             groups[Group.QUEUED if task.state is TaskState.QUEUED else Group.RUNNING].append(task)
         elif trouble(task) and not is_dealt_with:

@@ -91,8 +91,9 @@ class Compose(ModalScreen[Draft]):
             self.dismiss(Draft(self._target.value.strip(), self._text.text, send))
 
 
-class Page(ModalScreen[None]):
-    BINDINGS = [in_turn("escape,q", "dismiss")]
+class Page(ModalScreen[bool]):
+    BINDINGS = [in_turn("escape,q", "dismiss(False)")]
+    HINTS = [("↑↓", "scroll"), ("esc", "back")]
 
     def __init__(self, title: str, lines: Sequence[Cell]) -> None:
         super().__init__()
@@ -101,7 +102,12 @@ class Page(ModalScreen[None]):
 
     def compose(self) -> ComposeResult:
         yield self._lines
-        yield Static(hints([("↑↓", "scroll"), ("esc", "back")]), classes="keys")
+        yield Static(hints(self.HINTS), classes="keys")
+
+
+class Approval(Page):
+    BINDINGS = [in_turn("y", "dismiss(True)")]
+    HINTS = [("y", "approve"), *Page.HINTS]
 
 
 class _Lines(ScrollView, can_focus=True):

@@ -36,6 +36,8 @@ class NewScreen(Message):
 class Note(Message):
     text: str
     style: str = ""
+    stays: bool = False
+    """Else it goes when the cursor moves."""
 
 
 @dataclass
@@ -59,7 +61,7 @@ class Job:
         self.client.hang_up()
 
     def _tell(self, progress: str) -> None:
-        self._post(Note(progress, "cyan"))
+        self._post(Note(progress, "cyan", stays=True))
 
     def _run(self, work: Callable[["Job"], None]) -> None:
         with self.client:
@@ -123,7 +125,7 @@ class Feed:
                 patience = _CLOCK_SECONDS if board.panes and board.groups[Group.RUNNING] else None
             except CockpitError as error:
                 has_failed, patience = True, _RETRY_SECONDS
-                self._post(Note(str(error), "red"))
+                self._post(Note(str(error), "red", stays=True))
             if not job.stopped.is_set():
                 self._stale.wait(patience)
             job.stopped.wait(_BURST_SECONDS)

@@ -33,10 +33,10 @@ class Preview(Widget):
         if not width:
             return Text()
         lines = [*islice(wrapped(head, width, self.app.console), height // 2 if screen else height)]
-        rows = re.sub(r"\n{3,}", "\n\n", printable(screen)).strip("\n").split("\n")
-        rows = [part for row in rows for part in chop_cells(_narrowed(row, width), width) or [""]]
+        shown = re.sub(r"\n{3,}", "\n\n", printable(screen)).strip("\n").split("\n")
+        rows = [*wrapped(((_narrowed(row, width), "") for row in shown), width, self.app.console)]
         if screen and (room := height - len(lines)) > 0:
-            lines += [(row, "") for row in rows[-room:]]
+            lines += rows if len(rows) <= room else [row for row in rows if row[0].strip()][-room:]
         return Text("\n", no_wrap=True).join(Text(*line) for line in lines)
 
 
@@ -56,11 +56,7 @@ def wrapped(lines: Iterable[Cell], width: int, console: Console) -> Iterator[Cel
 
 def _narrowed(row: str, width: int) -> str:
     """An agent's frames and padding give way before its words have to wrap."""
-    excess = cell_len(row) - width
-    if excess <= 0 or not (
-        run := max(_FILLER.finditer(row), key=lambda m: len(m[0]), default=None)
-    ):
-        return row
-    return _narrowed(
-        row[: run.start()] + run[1] * max(len(run[0]) - excess, 2) + row[run.end() :], width
-    )
+    while (excess := cell_len(row) - width) > 0 and (runs := [*_FILLER.finditer(row)]):
+        run = max(runs, key=lambda found: len(found[0]))
+        row = row[: run.start()] + run[1] * max(len(run[0]) - excess, 2) + row[run.end() :]
+    return row

@@ -10,9 +10,9 @@ from textual.containers import Container, Vertical
 from textual.screen import Screen
 from textual.widgets import Static
 
-from cockpit.core.records import Pane, Task
+from cockpit.core.records import Pane, Run, Task
 from cockpit.core.text import headline, printable
-from cockpit.dashboard import wording
+from cockpit.dashboard import details, wording
 from cockpit.dashboard.board import Board, Group
 from cockpit.dashboard.dialogs import hints
 from cockpit.dashboard.feed import Fault, Feed, NewBoard, NewScreen, Note
@@ -20,11 +20,13 @@ from cockpit.dashboard.preview import Preview
 from cockpit.dashboard.table import Table
 
 _AFTER_THE_SHIFT = "Read about it: cockpit report. Diffs and merges still work here."
+_BESIDE, _HIGH = 130, 18
+"""The preview is beside the lists from so many columns, and below them from so many rows."""
 
 
 class View(Screen[None]):
-    HORIZONTAL_BREAKPOINTS = [(0, "-stacked"), (130, "-beside")]
-    VERTICAL_BREAKPOINTS = [(0, "-low"), (18, "-high")]
+    HORIZONTAL_BREAKPOINTS = [(0, "-stacked"), (_BESIDE, "-beside")]
+    VERTICAL_BREAKPOINTS = [(0, "-low"), (_HIGH, "-high")]
 
     def __init__(self, root: Path, board: Board) -> None:
         super().__init__()
@@ -32,30 +34,27 @@ class View(Screen[None]):
         self.group: Group | None = None
         """The only tasks that are listed, if not all."""
         self.panes = Table("panes", wording.PANE_COLUMNS, "Nothing runs.")
+        self.runs = Table("runs", wording.RUN_COLUMNS, "")
         self.tasks = Table("tasks", wording.TASK_COLUMNS, "None.")
         self._summary, self._note = Static(id="summary"), Static(id="note")
         self._keys, self._preview = Static(classes="keys"), Preview()
-        self._table, self._is_good_news = self.panes, False
+        self._table, self._note_stays = self.panes, False
         self._screen = NewScreen("", "")
         self._me = psutil.Process()
         self._around = {process.pid for process in (self._me, *self._me.parents())}
 
     @property
-    def pane(self) -> Pane | None:
-        """The selected one, or the selected task's."""
-        if self.selected_task:
-            return self.board.panes.get(self.selected_task.pane or "")
-        return self.board.panes.get(self.panes.current or "") if self.is_on_panes else None
-
-    @property
-    def selected_task(self) -> Task | None:
-        return None if self.is_on_panes else self.board.tasks.get(self.tasks.current or "")
-
-    @property
-    def is_on_panes(self) -> bool:
+    def table(self) -> Table:
         if isinstance(self.focused, Table):  # nothing has the focus while the terminal has not
             self._table = self.focused
-        return self._table is self.panes
+        return self._table
+
+    @property
+    def selected(self) -> Pane | Task | Run | None:
+        key = self.table.current or ""
+        if self.table is self.panes:
+            return self.board.panes.get(key)
+        return self.board.tasks.get(key) or self.board.runs.get(key)
 
     @property
     def is_a_pane(self) -> bool:
@@ -63,7 +62,8 @@ class View(Screen[None]):
 
     def compose(self) -> ComposeResult:
         yield self._summary
-        yield Container(Vertical(self.panes, self.tasks, id="lists"), self._preview, id="body")
+        lists = Vertical(self.panes, self.runs, self.tasks, id="lists")
+        yield Container(lists, self._preview, id="body")
         yield self._note
         yield self._keys
 
@@ -76,10 +76,10 @@ class View(Screen[None]):
 
     def on_new_board(self, news: NewBoard) -> None:
         if news.board.is_over and not self.board.is_over:
-            self.on_note(Note(_AFTER_THE_SHIFT))
+            self.on_note(Note(_AFTER_THE_SHIFT, stays=True))
             self.tasks.focus()
-        was, self.board = self.selected_task, news.board
-        if was and not was.landed and (not (now := self.selected_task) or now.landed):
+        before, self.board = self.board, news.board
+        if (task := self.tasks.current) in before.work and task not in self.board.work:
             self.tasks.move(1)  # to the next in line, and not after it into the past
         self.redraw()
 
@@ -89,7 +89,7 @@ class View(Screen[None]):
 
     def on_note(self, note: Note) -> None:
         self._note.update(Text(printable(headline(note.text, 300)), note.style))
-        self._note.display, self._is_good_news = bool(note.text), note.style == "green"
+        self._note.display, self._note_stays = bool(note.text), note.stays
 
     def on_fault(self, fault: Fault) -> None:
         raise fault.error
@@ -99,7 +99,7 @@ class View(Screen[None]):
 
     @on(Table.Moved)
     def _move_on(self) -> None:
-        if self._is_good_news:
+        if not self._note_stays:
             self.on_note(Note(""))
         self._follow_cursor()
 
@@ -118,25 +118,29 @@ class View(Screen[None]):
             for task in board.groups[group]
         }
         self.tasks.show((self.group or "all tasks").upper(), rows)
+        self.runs.show("RUN", {run.id: wording.run_row(run, board) for run in board.runs.values()})
+        self.runs.display = bool(board.runs)
+        self.runs.styles.height = for_runs = min(len(board.runs) + 1, max(height // 8, 2))
         # The panes have the rows that they need, up to their share. The tasks have the rest.
-        room = (height - 2) * 2 // 3 if width < 130 and height >= 18 else height - 2
+        room = (height - 2) * 3 // 5 if width < _BESIDE and height >= _HIGH else height - 4
+        room -= for_runs if board.runs else 0
         needed = max(len(panes), 1) + 1
-        self.panes.styles.height = min(needed, max(room // 2, room - len(rows) - 3, 2))
+        self.panes.styles.height = min(needed, max(room // 2, room - max(len(rows), 1) - 1, 2))
         self._follow_cursor()
 
     def _show_selected(self) -> None:
-        pane, task = self.pane, self.selected_task
+        chosen = self.selected
         # To show the pane that it runs in would be to stand between two mirrors.
-        is_live = self.is_on_panes and pane and pane.pid not in self._around
-        self.feed.watch(pane if is_live else None)
-        if task:
-            self._preview.show(wording.task_title(task), wording.task_details(task))
-        elif pane:
-            is_fresh = is_live and pane.host_pid and self._screen.pane == pane.name
-            screen, reason = self._screen.text if is_fresh else "", pane.reason or ""
+        live = chosen if isinstance(chosen, Pane) and chosen.pid not in self._around else None
+        self.feed.watch(live)
+        if isinstance(chosen, Pane):
+            is_fresh = live and live.host_pid and self._screen.pane == live.name
+            screen, reason = self._screen.text if is_fresh else "", chosen.reason or ""
             reason = reason.partition("\n  | ")[0] if screen else reason
-            head = wording.prose(reason, "bold") if reason else []
-            self._preview.show(wording.pane_title(pane), head, screen)
+            head = details.prose(reason, "bold") if reason else []
+            self._preview.show(details.title(chosen), head, screen)
+        elif chosen:
+            self._preview.show(details.title(chosen), details.of(chosen))
         else:
             self._preview.show("")
 

@@ -1,11 +1,11 @@
-"""A board in words and colours. Whatever an agent wrote passes `printable`, and is no markup."""
+"""The top line and the rows. Whatever an agent wrote passes `printable`, and is no markup."""
 
 from rich.text import Text
 
-from cockpit.core.records import HUMAN, Pane, Task
-from cockpit.core.states import PaneState, needs_human
-from cockpit.core.text import clipped, headline, printable, span
-from cockpit.dashboard.board import Board, Group, Spend, trouble
+from cockpit.core.records import Pane, Run, Task
+from cockpit.core.states import PaneState, StepState, TaskState, needs_human
+from cockpit.core.text import headline, listing, printable, span
+from cockpit.dashboard.board import Board, Group, Spend, trouble, waiting
 from cockpit.dashboard.table import Cell, Column
 
 PANE_COLUMNS = [
@@ -17,12 +17,19 @@ PANE_COLUMNS = [
     Column("DOING"),
 ]
 TASK_COLUMNS = [
-    Column("", needs=44),
+    Column(""),
     Column("STATE"),
     Column("PANE", needs=56),
     Column("TIME", needs=64, is_figure=True),
     Column("COST", needs=76, is_figure=True),
     Column("TASK"),
+]
+RUN_COLUMNS = [
+    Column(""),
+    Column("STATE"),
+    Column("FLOW", needs=44),
+    Column("STEPS", is_figure=True),
+    Column("AT · GOAL"),
 ]
 _CALLING = "black on yellow"
 _OF_PANES = {PaneState.IDLE: "green", PaneState.BUSY: "cyan", PaneState.DEAD: "bold red"}
@@ -33,15 +40,12 @@ _OF_GROUPS = {
     Group.QUEUED: "",
     Group.ENDED: "dim",
 }
-_OF_DIFFS = {"diff ": "bold", "+++ ": "dim", "--- ": "dim", "index ": "dim"}
-_OF_DIFFS |= {"+": "green", "-": "red", "@@": "cyan"}
-_LONGEST_TEXT = 50_000
 _GAUGE = 10
 
 
 def summary(board: Board, project: str, width: int) -> Text:
     """The top line. What matters least is left out first."""
-    needy = len(board.needy)
+    needy = board.calls
     counts = [Text(f"{len(of)} {g}", _OF_GROUPS[g]) for g, of in board.groups.items() if of]
     if needy:
         counts.insert(0, Text(f" {needy} need{'s' * (needy == 1)} you ", _CALLING))
@@ -96,50 +100,27 @@ def task_row(task: Task, group: Group, board: Board) -> list[Cell]:
     ]
 
 
-def pane_title(pane: Pane) -> str:
-    return " · ".join(filter(None, [pane.name, pane.agent, pane.route, pane.role]))
-
-
-def task_title(task: Task) -> str:
-    sender = "" if task.sender == HUMAN else f"from {task.sender} "
-    return f"{task.id} · {sender}to {task.pane or task.target}"
-
-
-def task_details(task: Task) -> list[Cell]:
-    """How it went comes first, since there may be room for little."""
-    facts = [
-        task.state,
-        task.verdict,
-        task.check_result and f"check {task.check_result}",
-        task.repairs and f"repairs: {task.repairs}",
-        task.escalations and f"escalations: {task.escalations}",
-        task.commit and (task.landed or f"on {task.branch}"),
-    ]
-    parts = [
-        (" · ".join(str(fact) for fact in facts if fact), "bold"),
-        (task.error, "red"),
-        (task.note, "dim"),
-        (task.open_points and f"Open: {task.open_points}", ""),
-        (task.evidence and f"Evidence: {task.evidence}", ""),
-        (f"\n> {task.text}", "cyan"),
-        (task.answer and f"\n{task.answer}", ""),
-    ]
-    return [line for text, style in parts if text for line in prose(text, style)]
-
-
-def prose(text: str, style: str = "") -> list[Cell]:
-    return [(line, style) for line in _lines(clipped(text, _LONGEST_TEXT))]
-
-
-def diff(text: str) -> list[Cell]:
+def run_row(run: Run, board: Board) -> list[Cell]:
+    state: Cell = run.state, "dim" if run.state.final else "cyan"
+    if waiting(run):
+        state = "waiting", _CALLING
+    elif run.state in (TaskState.FAILED, TaskState.INTERRUPTED):
+        state = run.state, _OF_GROUPS[Group.ATTENTION]
+    elif run.id in board.work:
+        state = Group.TO_MERGE, _OF_GROUPS[Group.TO_MERGE]
     return [
-        (line, next((style for start, style in _OF_DIFFS.items() if line.startswith(start)), ""))
-        for line in _lines(text)
+        (run.id, "dim"),
+        state,
+        (_line(run.flow), ""),
+        (run.progress.partition(";")[0], ""),
+        (" · ".join(filter(None, [_at(run), _line(run.goal)])), ""),
     ]
 
 
-def _lines(text: str) -> list[str]:
-    return printable(text).expandtabs(4).removesuffix("\n").split("\n")
+def _at(run: Run) -> str:
+    """The steps that it waits for."""
+    running = [step for step in run.steps if step.state is StepState.RUNNING and step.target]
+    return listing([step.name for step in waiting(run) or running], 2)
 
 
 def _line(text: str) -> str:

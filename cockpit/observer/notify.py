@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from cockpit.agents.signals import DRAFT
 from cockpit.core.errors import StorageError
-from cockpit.core.records import COCKPIT, OBSERVER, Task
+from cockpit.core.records import COCKPIT, Task, is_run
 from cockpit.core.states import OVER_BUDGET, PaneState, TaskState, needs_human
 from cockpit.core.text import headline, printable, span
 from cockpit.ledger import Event, Ledger
@@ -24,9 +24,9 @@ _FIRST_PAUSE, _MEMORY_SECONDS = 60, 3600
 _MOST_LINES = 10
 _MOST_UNSENT = 100
 _OF_RUNS = {
-    "run.waiting": "A flow waits for your approval",
-    "run.done": "A flow is done",
-    "run.failed": "A flow has failed",
+    "run.waiting": "The flow {flow} waits for your approval: cockpit show {run}",
+    "run.done": "The flow {flow} is done: cockpit show {run}",
+    "run.failed": "The flow {flow} has failed: cockpit show {run}",
 }
 _ENDINGS = {f"task.{state}" for state in TaskState if state.final}
 
@@ -104,9 +104,8 @@ class Notifier:
         elif event.kind in _ENDINGS and event.task:
             self._on_ending(self._ledger.task(event.task))
         elif event.kind in _OF_RUNS:
-            self._stretch = None  # the flow speaks for its tasks
-            words = filter(None, [_OF_RUNS[event.kind], event.detail])
-            self._of_runs.append(Notice(": ".join(words)))
+            run = self._ledger.run((event.detail or "").partition(" ")[0])
+            self._of_runs.append(Notice(_OF_RUNS[event.kind].format(flow=run.flow, run=run.id)))
             self._woken.set()
         elif event.kind == "budget.changed":
             self._empty_budgets.clear()
@@ -124,7 +123,7 @@ class Notifier:
             self._woken.set()
 
     def _on_ending(self, task: Task) -> None:
-        if task.sender not in (COCKPIT, OBSERVER) and not self._was_typed(task):
+        if not (task.sender == COCKPIT or is_run(task.sender) or self._was_typed(task)):
             self._stretch = self._stretch or _Stretch(task, task.created)
             self._stretch.add(task)
         if self._stretch:
