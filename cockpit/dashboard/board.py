@@ -11,7 +11,7 @@ from typing import Self
 from cockpit.client import Client
 from cockpit.core.errors import BadInput, NotRunning
 from cockpit.core.records import Branch, Pane, Run, Step, Task, is_run
-from cockpit.core.states import StepState, TaskState, Verdict, needs_human
+from cockpit.core.states import CheckResult, StepState, TaskState, Verdict, needs_human
 from cockpit.ledger import Usage
 
 
@@ -94,11 +94,12 @@ class Board:
 
 
 def trouble(task: Task) -> str | None:
-    if task.verdict == Verdict.BLOCKED:
-        return "blocked"
+    if task.verdict in (Verdict.BLOCKED, Verdict.PARTIAL):
+        return task.verdict
     if task.state in (TaskState.FAILED, TaskState.INTERRUPTED):
         return str(task.state)
-    return None
+    has_failed = task.check_result in (CheckResult.FAILED, CheckResult.FAILED_BEFORE)
+    return "check failed" if has_failed and task.state is TaskState.DONE else None
 
 
 def waiting(run: Run) -> list[Step]:

@@ -60,8 +60,8 @@ def _of_run(run: Run) -> list[tuple[str | None, str]]:
     return [
         (f"{run.state} · steps: {run.progress}", "bold"),
         (run.error, "red"),
-        *((step.text, "") for step in waiting(run)),
         *steps,
+        *((f"\n{step.text}", "") for step in waiting(run)),
         (f"\n> {run.goal}", "cyan"),
         (run.result and f"\n{run.result}", ""),
     ]
