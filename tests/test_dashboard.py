@@ -13,7 +13,7 @@ from cockpit.client import Client
 from cockpit.dashboard import wording
 from cockpit.dashboard.app import Dashboard
 from cockpit.dashboard.board import Board, Spend
-from cockpit.ledger import Usage
+from cockpit.ledger import Bill
 from tests.harness import Terminal, lines_pane, require, wait_for
 from tests.harness.team import Latch, script_pane
 from tests.harness.waiting import PATIENCE
@@ -106,7 +106,7 @@ def test_a_shift_is_steered_by_its_keys(project):
 def test_spend_is_shown_against_the_budget_and_an_unknown_price_is_not_hidden():
     spend = Spend(budget=5)
     for cost, source in (1.5, "proxy"), (0.5, "proxy"), (None, "proxy"), (9, "agent"):
-        spend.add(Usage(0, "pane", "model", 10, 1, cost, source))
+        spend.add(Bill("pane", "model", source, 0, 1, 10, 1, cost))
     top = wording.summary(Board(1, False, {}, {}, {}, {}, {}, {None: spend}), "shop", 80)
     assert top.plain.endswith("$2.00+ of $5.00 ━━━━──────")
 

@@ -1,5 +1,6 @@
 """One contract, for tmux, Zellij and none."""
 
+import re
 import socket
 
 import psutil
@@ -159,7 +160,7 @@ def test_attached_a_person_switches_tabs_types_resizes_and_detaches(project, vis
     assert project.pane("left").state == "idle"
 
 
-def test_attach_focuses_the_named_pane(project, visible_mux):
+def test_attach_focuses_the_named_pane_and_another_tab_can_call(project, visible_mux):
     project.up(mux=visible_mux, tabs=tabs(a=[lines_pane("x")], b=[lines_pane("y", count=3)]))
     with Terminal(["cockpit", "attach", "y-2"], project.env, project.root) as terminal:
         terminal.wait_for("y-2 · idle")
@@ -169,6 +170,13 @@ def test_attach_focuses_the_named_pane(project, visible_mux):
             return "k" in project.client.peek("y-2")
 
         wait_for(typed_there, "keys to reach y-2")
+
+        seen = len(terminal.output)
+        project.kill(project.pane("x").pid)
+        notification = b"\x1b]9;cockpit: project: x is dead: repl was ended by signal 9\x1b\\"
+        wait_for(lambda: notification in terminal.output, "the notification")
+        sequences = rb"\x1b\][^\a\x1b]*(\a|\x1b\\)"
+        wait_for(lambda: b"\a" in re.sub(sequences, b"", terminal.output[seen:]), "the bell")
 
 
 def test_there_is_nothing_to_attach_to_without_a_multiplexer(project):

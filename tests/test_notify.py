@@ -10,13 +10,14 @@ import psutil
 import pytest
 
 from cockpit.agents.signals import DRAFT
+from cockpit.core.errors import BadInput
 from cockpit.core.paths import Paths
 from cockpit.core.records import HUMAN, Pane, new_id
 from cockpit.core.states import TaskState
 from cockpit.ledger import Ledger
 from cockpit.models.budgets import SHIFT, Budgets
 from cockpit.observer import notify
-from tests.harness import Terminal, lines_pane, require, wait_for
+from tests.harness import lines_pane, wait_for
 from tests.harness.waiting import PATIENCE
 
 
@@ -165,22 +166,11 @@ def test_a_service_is_told_keeps_its_address_secret_and_holds_nothing_up(project
     assert service.messages[1:] == ["lines is dead: repl was ended by signal 9"]
 
 
+@pytest.mark.filterwarnings("ignore:'imghdr' is deprecated")  # Apprise's
 def test_a_bad_address_is_named_and_not_shown(project):
     project.layout(lines_pane(), notify=["json://127.0.0.1", "slak://t0ps3cret", "os.environ/GONE"])
-    refusal = project.run("up", "-d", code=2).stderr
+    with pytest.raises(BadInput) as raised:
+        project.client.up()
+    refusal = str(raised.value)
     assert "entry 2 (slak://...)" in refusal and "export GONE=" in refusal
     assert "t0ps3cret" not in refusal and "entry 1" not in refusal
-
-
-@pytest.mark.parametrize("mux", ["tmux", "zellij"])
-def test_the_terminal_rings_for_a_tab_that_is_out_of_sight(project, mux):
-    require(mux)
-    project.up(mux=mux, tabs=[{"name": name, "panes": [lines_pane(name)]} for name in "ab"])
-    with Terminal(["cockpit", "attach"], project.env, project.root) as terminal:
-        terminal.wait_for("a · idle")
-        seen = len(terminal.output)
-        project.kill(project.pane("b").pid)
-        notification = b"\x1b]9;cockpit: project: b is dead: repl was ended by signal 9\x1b\\"
-        wait_for(lambda: notification in terminal.output, "the notification")
-        sequences = rb"\x1b\][^\a\x1b]*(\a|\x1b\\)"
-        wait_for(lambda: b"\a" in re.sub(sequences, b"", terminal.output[seen:]), "the bell")

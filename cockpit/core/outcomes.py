@@ -1,6 +1,22 @@
-"""What became of a branch, in the words that every face uses."""
+"""What became of a task or a branch, in the words that every face uses."""
 
-from cockpit.core.records import Json
+from cockpit.core.records import Json, Task
+from cockpit.core.states import CheckResult, TaskState, Verdict
+
+
+def trouble(task: Task) -> tuple[str, str | None] | None:
+    """What is wrong with it, and why."""
+    if task.verdict == Verdict.BLOCKED:
+        return "blocked", task.error
+    if task.state in (TaskState.FAILED, TaskState.INTERRUPTED):
+        return str(task.state), task.error
+    if task.state is not TaskState.DONE or task.landed == "discarded":
+        return None
+    if task.verdict == Verdict.PARTIAL:
+        return "partial", task.open_points or task.note
+    if task.check_result in (CheckResult.FAILED, CheckResult.FAILED_BEFORE):
+        return "check failed", task.note
+    return None
 
 
 def merged(outcome: Json) -> str:

@@ -10,9 +10,10 @@ from typing import Self
 
 from cockpit.client import Client
 from cockpit.core.errors import BadInput, NotRunning
+from cockpit.core.outcomes import trouble
 from cockpit.core.records import Branch, Pane, Run, Step, Task, is_run
-from cockpit.core.states import CheckResult, StepState, TaskState, Verdict, needs_human
-from cockpit.ledger import Usage
+from cockpit.core.states import StepState, TaskState, needs_human
+from cockpit.ledger import Bill
 
 
 class Group(StrEnum):
@@ -32,7 +33,7 @@ class Spend:
     tokens: int = 0
     budget: float | None = None
 
-    def add(self, bill: Usage) -> None:
+    def add(self, bill: Bill) -> None:
         self.tokens += bill.tokens_in + bill.tokens_out
         if bill.source == "proxy" and bill.cost_usd is None:
             self.is_partial = True
@@ -64,7 +65,7 @@ class Board:
                 panes = sorted(status.panes, key=_rank)
                 for row in client.budget()["budgets"] if status.proxy_url else ():
                     spend[row["pane"]].budget = row["budget_usd"]
-        with client.ledger() as ledger:
+        with client.ledger() as ledger, ledger.snapshot():
             is_over = ledger.shift(shift).ended is not None
             # Work of earlier shifts may be waiting too.
             branches = [(b, ledger.tasks_on(b.name)) for b in ledger.branches().values()]
@@ -73,7 +74,7 @@ class Board:
             runs = sorted(
                 ledger.runs(shift), key=lambda r: (not waiting(r), r.state.final, -r.created)
             )
-            for bill in ledger.usage(shift):
+            for bill in ledger.totals.bills(shift):
                 spend[None].add(bill)
                 spend[bill.pane].add(bill)
         work = _work(branches, {run.id for run in runs if not run.state.final})
@@ -91,15 +92,6 @@ class Board:
     def targets(self) -> list[str]:
         agents = [pane for pane in self.panes.values() if pane.agent]
         return list(dict.fromkeys(name for p in agents for name in (p.pool, p.name) if name))
-
-
-def trouble(task: Task) -> str | None:
-    if task.verdict in (Verdict.BLOCKED, Verdict.PARTIAL):
-        return task.verdict
-    if task.state in (TaskState.FAILED, TaskState.INTERRUPTED):
-        return str(task.state)
-    has_failed = task.check_result in (CheckResult.FAILED, CheckResult.FAILED_BEFORE)
-    return "check failed" if has_failed and task.state is TaskState.DONE else None
 
 
 def waiting(run: Run) -> list[Step]:

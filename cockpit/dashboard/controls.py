@@ -214,7 +214,7 @@ class Controls(View):
 
     def _ask(self, question: str, about: str | None, go_ahead: Callable[[], None]) -> None:
         task, run = self.board.tasks.get(about or ""), self.board.runs.get(about or "")
-        detail = headline(task.text if task else run.goal if run else "", 160)
+        detail = headline(task.subject if task else run.goal if run else "", 160)
         self._if_agreed(Question(question, detail), go_ahead)
 
     def _if_agreed(self, dialog: Screen[bool], go_ahead: Callable[[], None]) -> None:

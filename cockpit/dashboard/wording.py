@@ -2,10 +2,11 @@
 
 from rich.text import Text
 
+from cockpit.core.outcomes import trouble
 from cockpit.core.records import Pane, Run, Task
 from cockpit.core.states import PaneState, StepState, TaskState, needs_human
-from cockpit.core.text import headline, listing, printable, span
-from cockpit.dashboard.board import Board, Group, Spend, trouble, waiting
+from cockpit.core.text import headline, listing, money, printable, span
+from cockpit.dashboard.board import Board, Group, Spend, waiting
 from cockpit.dashboard.table import Cell, Column
 
 PANE_COLUMNS = [
@@ -73,7 +74,9 @@ def pane_row(pane: Pane, board: Board) -> list[Cell]:
         doing = _line(pane.reason.partition("\n")[0]), "" if is_needy else "dim"
     else:
         doing = (
-            " · ".join(filter(None, [_line(pane.reason or ""), _line(task.text) if task else ""])),
+            " · ".join(
+                filter(None, [_line(pane.reason or ""), _line(task.subject) if task else ""])
+            ),
             "",
         )
     is_shell = not pane.agent and pane.state is PaneState.IDLE
@@ -89,14 +92,15 @@ def pane_row(pane: Pane, board: Board) -> list[Cell]:
 
 def task_row(task: Task, group: Group, board: Board) -> list[Cell]:
     quiet = "dim" if group is Group.ENDED else ""
-    state = group if group is Group.TO_MERGE else task.landed or trouble(task) or task.state
+    ending = found[0] if (found := trouble(task)) else task.state
+    state = group if group is Group.TO_MERGE else task.landed or ending
     return [
         (task.id, "dim"),
         (state, _OF_GROUPS[group]),
         (task.pane or task.target, quiet),
         (span((task.ended or board.at) - task.started) if task.started else "", "dim"),
-        (_money(task.cost_usd) if task.cost_usd else "", "dim"),
-        (_line(task.text), quiet),
+        (money(task.cost_usd) if task.cost_usd else "", "dim"),
+        (_line(task.subject), quiet),
     ]
 
 
@@ -127,20 +131,16 @@ def _line(text: str) -> str:
     return printable(headline(text, 200))
 
 
-def _money(usd: float) -> str:
-    return f"${usd:,.2f}" if usd >= 0.1 or not usd else f"${usd:.4f}"
-
-
 def _spent(spend: Spend) -> Cell:
     if spend.budget is None and not spend.usd:
         tokens = f"{spend.tokens / 1000:,.0f}k" if spend.tokens >= 1000 else spend.tokens
         return f"{tokens} tokens" if tokens else "", "dim"
     usd = spend.usd or 0
-    spent = _money(usd) + "+" * spend.is_partial
+    spent = money(usd) + "+" * spend.is_partial
     if spend.budget is None:
         return spent, ""
     style = "bold red" if usd >= spend.budget else "yellow" if usd >= 0.8 * spend.budget else ""
-    return f"{spent} of {_money(spend.budget)}", style
+    return f"{spent} of {money(spend.budget)}", style
 
 
 def _gauge(spend: Spend) -> Text:

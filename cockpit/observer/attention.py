@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from cockpit.core.outcomes import trouble
 from cockpit.core.records import OBSERVER, Branch, Json, Pane, Run, Task
-from cockpit.core.states import CheckResult, PaneState, StepState, TaskState, Verdict
+from cockpit.core.states import PaneState, StepState, TaskState
 from cockpit.core.text import headline
 from cockpit.ledger import Event
 
@@ -60,22 +61,8 @@ def _runs(runs: Sequence[Run]) -> Iterator[Json]:
 
 def _tasks(tasks: Sequence[Task]) -> Iterator[Json]:
     for task in tasks:
-        if task.sender != OBSERVER and (trouble := _trouble(task)):
-            yield _item(trouble[0], task, task.pane or task.target, trouble[1] or "no reason")
-
-
-def _trouble(task: Task) -> tuple[str, str | None] | None:
-    if task.verdict == Verdict.BLOCKED:
-        return "blocked", task.error
-    if task.state in (TaskState.FAILED, TaskState.INTERRUPTED):
-        return str(task.state), task.error
-    if task.state is not TaskState.DONE or task.landed == "discarded":
-        return None
-    if task.verdict == Verdict.PARTIAL:
-        return "partial", task.open_points or task.note
-    if task.check_result in (CheckResult.FAILED, CheckResult.FAILED_BEFORE):
-        return "check failed", task.note
-    return None
+        if task.sender != OBSERVER and (found := trouble(task)):
+            yield _item(found[0], task, task.pane or task.target, found[1] or "no reason")
 
 
 def _branches(unmerged: Iterable[tuple[Branch, Task | None]]) -> Iterator[Json]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from cockpit.agents.signals import DRAFT
 from cockpit.core.errors import StorageError
-from cockpit.core.records import COCKPIT, Task, is_run
+from cockpit.core.records import COCKPIT, OBSERVER, Task, is_run
 from cockpit.core.states import OVER_BUDGET, PaneState, TaskState, needs_human
 from cockpit.core.text import headline, printable, span
 from cockpit.ledger import Event, Ledger
@@ -123,7 +123,8 @@ class Notifier:
             self._woken.set()
 
     def _on_ending(self, task: Task) -> None:
-        if not (task.sender == COCKPIT or is_run(task.sender) or self._was_typed(task)):
+        is_cockpits = task.sender in (COCKPIT, OBSERVER) or is_run(task.sender)
+        if not (is_cockpits or self._was_typed(task)):
             self._stretch = self._stretch or _Stretch(task, task.created)
             self._stretch.add(task)
         if self._stretch:
