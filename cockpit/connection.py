@@ -1,5 +1,6 @@
 """The client's end of the supervisor's socket. It starts a supervisor when there is none."""
 
+import errno
 import fcntl
 import os
 import signal
@@ -97,9 +98,14 @@ class Connection:
 
     def _try_socket(self) -> socket.socket | None:
         supervisor = socket.socket(socket.AF_UNIX)
-        if supervisor.connect_ex(str(self._paths.socket)) == 0:
+        if not (error := supervisor.connect_ex(str(self._paths.socket))):
             return supervisor
         supervisor.close()
+        if error in (errno.EPERM, errno.EACCES):
+            raise CockpitError(
+                "A sandbox keeps this command from cockpit's socket. Use the `cockpit` tools, or "
+                "run it outside the sandbox."
+            )
         return None
 
     def _start(self) -> socket.socket:

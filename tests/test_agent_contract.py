@@ -21,6 +21,7 @@ TEXTS = {
     "100 KB": "\n".join(f"line {n:05} of a long log, which goes on a bit" for n in range(2300)),
     "other scripts": "Привет, 世界, مرحبا 🚀",
 }
+ROLE = "Speak like a pilot."
 COMMAND_LIKE = ["!touch x {}", "/help {}", "-v {}", "{} ;", "{} \\", "{} @notes"]
 
 
@@ -62,7 +63,10 @@ class Seat:
 )
 def shared_seat(request):
     with Model() as model, Project("it's a project") as project:
-        project.up(request.param.pane(project, model), models={"scripted": model.entry()})
+        pane = request.param.pane(project, model)
+        if request.param.starts_slowly:  # the team's contract does not restart these
+            pane["role"] = str(project.write("../role.md", ROLE))
+        project.up(pane, models={"scripted": model.entry()})
         yield Seat(request.param, project, model)
 
 
@@ -311,6 +315,7 @@ def test_a_killed_agent_is_dead_and_a_restart_resumes_its_conversation(seat):
     assert seat.project.wait(queued).answer == f"answer to {next_mark}"
     (request,) = seat.model.asked(next_mark)
     assert (earlier in request.conversation) == seat.kit.resumes
+    assert (ROLE in request.conversation) == seat.kit.starts_slowly
     assert mark not in request.messages[-1][1]
 
 

@@ -8,6 +8,7 @@ import pytest
 from cockpit.demo.model import Reply, Request
 from tests.harness import Model, token, wait_for
 from tests.harness.agents.codex import CodexKit
+from tests.harness.team import delegating, is_known_to_its_tools
 
 CODEX = CodexKit()
 
@@ -24,8 +25,8 @@ class Responses(BaseHTTPRequestHandler):
         item = {"type": "message", "role": "assistant"}
         item["content"] = [{"type": "output_text", "text": reply.text}]
         if reply.tool:
-            namespace, name = reply.tool.split(".")
-            item = {"type": "function_call", "namespace": namespace, "name": name}
+            namespace, _, name = reply.tool.rpartition(".")
+            item = {"type": "function_call", "namespace": namespace or None, "name": name}
             item |= {"call_id": "call", "arguments": json.dumps(reply.arguments)}
         events = [{"type": "response.output_item.done", "item": item}]
         usage = {"input_tokens": reply.tokens_in, "output_tokens": reply.tokens_out}
@@ -86,6 +87,21 @@ def test_trust_is_left_to_the_human_and_their_settings_and_hooks_apply(project, 
     assert project.ask("codex", token()).state == "done"
     project.run("down")
     assert CODEX.settings(project).read_bytes() == settings
+
+
+def test_an_orchestrator_has_cockpits_tools_and_its_profiles_instructions(project, model):
+    def calling(server, tool, **arguments):
+        return Reply(tool=f"mcp__{server}.{tool}", arguments=arguments)
+
+    pane = own_login(project, model, role=delegating(project), args=["-p", "mine"])
+    (project.home / ".codex/mine.config.toml").write_text('developer_instructions = "Rhyme."')
+    project.up(pane)
+    assert is_known_to_its_tools(project, model, "codex", calling)
+    assert any("Rhyme.\n\nDelegate." in request.conversation for request in model.requests)
+
+    model.on(mark := token(), CODEX.runs("cockpit status"), "Done.")
+    assert project.ask("codex", mark).answer == "Done."
+    assert any("own login" in str(request.body["input"][-1]) for request in model.requests)
 
 
 def test_with_hooks_switched_off_the_pane_is_unknown(project, model):

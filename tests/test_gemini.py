@@ -11,6 +11,7 @@ from cockpit.agents.gemini.turn import Turn
 from cockpit.demo.model import Reply
 from tests.harness import Model, Project, token
 from tests.harness.agents.gemini import QUIET, GeminiKit
+from tests.harness.team import delegating, is_known_to_its_tools
 
 GEMINI = GeminiKit()
 
@@ -27,7 +28,7 @@ def model():
 def project(model):
     """The user has instructions, and a hook that sends back a first draft."""
     with Project() as project:
-        pane = GEMINI.pane(project, model, command=GEMINI.narrow())
+        pane = GEMINI.pane(project, model, command=GEMINI.narrow(), role=delegating(project))
         GEMINI.prepare(project, trusted=False)
         check = "grep -q 'First draft.*active\":false' || exit 0; echo Again. >&2; exit 2"
         hooks = {"AfterAgent": [{"hooks": [{"type": "command", "command": check}]}]}
@@ -66,6 +67,10 @@ def test_the_users_instructions_and_hooks_apply(project, model, first_task):
     model.on(mark := token(), "First draft.", "Second draft.")
     assert project.ask("gemini", mark).answer == "Second draft."
     assert "says the user" in model.asked(mark)[0].conversation
+
+
+def test_an_orchestrator_has_cockpits_tools(project, model, first_task):
+    assert is_known_to_its_tools(project, model, "gemini", GEMINI.calls)
 
 
 def test_its_transcripts_have_the_tokens_of_a_turn(project, model, first_task):

@@ -8,6 +8,7 @@ from cockpit.demo.model import Reply
 from tests.harness import Model, Project, require, token, wait_for
 from tests.harness.agents.opencode import OpenCodeKit
 from tests.harness.agents.pictures import picture
+from tests.harness.team import delegating, is_known_to_its_tools
 
 KIT = OpenCodeKit()
 
@@ -17,7 +18,7 @@ def pair():
     """Two panes on their own login, in one folder and with one HOME."""
     with Model() as model, Project() as project:
         project.up(
-            KIT.own_login(project, model, name="wide"),
+            KIT.own_login(project, model, name="wide", role=delegating(project)),
             KIT.own_login(project, model, name="narrow", command=KIT.narrow()),
         )
         yield project, model
@@ -25,6 +26,9 @@ def pair():
 
 @pytest.mark.xdist_group("opencode pair")
 class TestOnItsOwnLogin:
+    def test_an_orchestrator_has_cockpits_tools(self, pair):
+        assert is_known_to_its_tools(*pair, "wide", KIT.calls)
+
     def test_two_panes_at_once_keep_their_conversations_apart(self, pair):
         project, model = pair
         release = model.hold(slow := token())

@@ -101,7 +101,8 @@ def test_a_task_starts_afresh_with_its_role_and_a_follow_up_goes_on(member):
     assert task.verdict == "complete"
     assert member.project.git("diff", "--name-only", "main", task.branch) == "src/new.txt\n"
 
-    member.project.client.restart(member.name)
+    if not member.kit.starts_slowly:
+        member.project.client.restart(member.name)
     member.ask(continues=task.id)
     member.assert_briefed()
     assert first not in member.request.conversation

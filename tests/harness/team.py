@@ -3,6 +3,7 @@
 import shlex
 
 from cockpit.core.records import new_id
+from tests.harness.model import token
 from tests.harness.waiting import wait_for
 
 
@@ -11,6 +12,19 @@ def script_pane(project, name, **keys):
     heard = shlex.quote(str(project.scratch)) + '/"$COCKPIT_PANE".heard'
     command = ["sh", "-c", f'text=$(cat); printf "%s\\n" "$text" >>{heard}; exec sh -c "$text"']
     return {"name": name, "agent": "exec", "command": command, "delegable": True, **keys}
+
+
+def delegating(project):
+    """A role that gets cockpit's tools, and is not gated."""
+    return str(project.write("lead.md", "---\ndelegates: true\n---\nDelegate.\n"))
+
+
+def is_known_to_its_tools(project, model, pane, calling):
+    """Whether, with no approval, it is refused what only the caller's own pane is."""
+    model.on(mark := token(), calling("cockpit", "send", target=pane, text="Go."), "Done.")
+    assert project.ask(pane, mark).answer == "Done."
+    refusal = f"{pane} cannot send a task to itself"
+    return any(refusal in str(r.body) for r in model.requests if mark in r.conversation)
 
 
 def heard(project, pane):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from cockpit.agents.approvals import commands_in
+from cockpit.agents.approvals import allowed, commands_in
 from cockpit.agents.base import Seat
 from cockpit.core.files import read_text
 from cockpit.core.paths import write_private
@@ -14,8 +14,6 @@ from cockpit.core.records import Json
 
 _APPEND = "--append-system-prompt"
 _CONNECT_SECONDS = 30
-_COMMANDS = "send wait show tasks status peek cancel retry diff path merge waive".split()  # noqa: SIM905
-_REDIRECTIONS = re.compile(r"""(\s+[\d&]?[<>]+&?\s*[^\s'"<>]+)+$""")
 
 
 def gate_hooks(seat: Seat) -> Json:
@@ -49,8 +47,7 @@ def approvals(seat: Seat) -> list[str]:
     rules = [
         rule for command in (plan.recipe.check or "", *plan.allow) for rule in _exactly(command)
     ]
-    open_ended = [parts[-1] for command in plan.allow if (parts := _parts(command))]
-    open_ended += [f"cockpit {name}" for name in _COMMANDS if seat.cockpit]
+    open_ended = [parts[-1] for command in allowed(plan) if (parts := commands_in(command))]
     rules += map(_starting_with, open_ended)
     if plan.worktree:
         rules += _in_folder("Edit", Path(plan.worktree))
@@ -129,14 +126,9 @@ def _without_prompts(words: list[str], cwd: str, prompts: list[str]) -> Iterator
             yield word
 
 
-def _parts(command: str) -> list[str]:
-    """The simple commands in a line, as Claude compares them with its rules."""
-    return [_REDIRECTIONS.sub("", part) for part in commands_in(command)]
-
-
 def _exactly(command: str) -> Iterator[str]:
     """The whole, and each part for when the agent runs it alone or adds another."""
-    for each in dict.fromkeys([command.strip(), *(parts := _parts(command))]):
+    for each in dict.fromkeys([command.strip(), *(parts := commands_in(command))]):
         if each and "*" not in each:
             yield _rule("Bash", each)
         elif each in parts:  # only in a prefix is a star no wildcard

@@ -61,6 +61,9 @@ class Codex(Agent):
         chosen = hooks | {"hooks.state": trusted or {}, "tui.terminal_title": screen.TITLE}
         # Codex would take the Enter of `cockpit keys WORDS Enter` for part of a paste.
         chosen["disable_paste_burst"] = True
+        if seat.plan.worktree or seat.cockpit:
+            # It could reset PATH, which leads to the worktree's own programs and to `cockpit`.
+            chosen["allow_login_shell"] = False
         servers, env = settings.mcp(seat)
         if route := seat.route:
             chosen |= settings.routing(route)

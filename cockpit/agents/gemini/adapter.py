@@ -26,6 +26,7 @@ from cockpit.core.states import PaneState, TaskState
 from cockpit.pane.view import Keystrokes, View
 
 _HOOK_SECONDS = 15
+_REDRAW_SECONDS = 0.5
 _MISHAP_SECONDS = 0.3
 _NO_ANSWER_SECONDS = 2
 _NO_SIGN_SECONDS = 30
@@ -89,7 +90,12 @@ class Gemini(Agent):
         has_box, started = screen.input_box(view) is not None, self.memory.get("started")
         if self.has_held("no hooks", has_box and not started, _HOOK_SECONDS):
             return _NO_HOOKS
-        if meaning := screen.dialog(view):
+        meaning = screen.dialog(view)
+        # Half drawn, a tool's output looks like a dialog, and an empty box like a draft.
+        doubtful = bool(meaning and self._turn and not screen.needs_human(view))
+        if not self.has_held("dialog", doubtful, _REDRAW_SECONDS) and doubtful:
+            return BUSY
+        if meaning:
             return blocked(meaning)
         # After SessionStart it still loads its commands and history, and drops a paste meanwhile.
         if not self.memory.get("loaded"):
@@ -100,7 +106,9 @@ class Gemini(Agent):
         if self.has_held("swallowed", self._enter_was_swallowed(view), _SWALLOWED_SECONDS):
             self.has_held("swallowed", False, 0)
             await self.host.press(ENTER, view)
-        if self._turn or screen.is_working(view):
+        unexplained = has_box and not screen.is_empty(view) and view.untouched_for > 1
+        is_drawing = not self.has_held("draft", unexplained, _REDRAW_SECONDS) and unexplained
+        if self._turn or screen.is_working(view) or is_drawing:
             return BUSY
         if not has_box or not screen.is_ready(view) or not view.paste_mode:
             return UNRECOGNISED

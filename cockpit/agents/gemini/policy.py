@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from cockpit.agents.approvals import commands_in
+from cockpit.agents.approvals import allowed, commands_in
 from cockpit.agents.base import Seat
 from cockpit.agents.servers import OWN
 from cockpit.core.records import Json
@@ -37,17 +37,23 @@ def policy(seat: Seat) -> str:
 def _rules(seat: Seat) -> Iterator[Json]:
     plan = seat.plan
     # It wants a rule for the whole of a line, and for each of the commands in it.
-    for line in plan.allow:
+    for line in allowed(plan):
         *first, last = commands_in(line) or [line]
-        yield {"toolName": SHELL, "commandPrefix": [line.strip(), last]}
+        yield {"toolName": SHELL, "commandPrefix": list(dict.fromkeys([line.strip(), last]))}
         yield from map(_exactly, first)
     if check := plan.recipe.check:
-        yield from map(_exactly, dict.fromkeys([check.strip(), *commands_in(check)]))
+        yield from map(_exactly, dict.fromkeys([check.strip(), *map(_bare, commands_in(check))]))
     if plan.worktree:
         inside = rf'\x00"file_path":"({_literal(plan.worktree)}/|[^/~."]|\.[^."]){_NEVER_UP}"'
         yield {"toolName": EDITING_TOOLS, "argsPattern": inside}
     if seat.cockpit:
         yield {"toolName": "*", "mcpName": OWN}
+
+
+def _bare(command: str) -> str:
+    """Without the brackets of a subshell that it begins or ends."""
+    command = command.removeprefix("(")
+    return (command.removesuffix(")") if "(" not in command else command).strip()
 
 
 def _exactly(command: str) -> Json:

@@ -9,6 +9,7 @@ def edit(path, text):
 
 class AiderKit(Kit):
     name = "aider"
+    starts_slowly = True
     interrupt_key = "C-c"
     refuse_keys = ("n", "Enter")
     approve_keys = ("y", "Enter")

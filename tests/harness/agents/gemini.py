@@ -12,6 +12,7 @@ QUIET = {
 
 class GeminiKit(Kit):
     name = "gemini"
+    starts_slowly = True
     sees_images = False
     suspend_keys = ("C-z", "C-z")
     takes_instant_enter = False

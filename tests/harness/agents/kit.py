@@ -23,6 +23,8 @@ class Kit:
     """Whether Enter sends a line even if it comes faster than fingers could type it."""
     ctrl_z_undoes = False
     """Whether Ctrl-Z suspends the agent only while its input box has nothing to undo."""
+    starts_slowly = False
+    """Whether a restart takes so long that only one test can afford it."""
     has_system_prompt = True
     """Whether its briefing goes there, and not into a message of the user's."""
     has_tools = True

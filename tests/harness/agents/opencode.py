@@ -8,6 +8,7 @@ _ESCAPE = "\x1b[27u"  # in the kitty protocol, where two in a row are not taken 
 
 class OpenCodeKit(Kit):
     name = "opencode"
+    starts_slowly = True
     interrupt_key = _ESCAPE * 2
 
     def prepare(self, project):
