@@ -61,7 +61,8 @@ def own_login(project, model, settings="", trusted=True, **keys):
 def test_trust_is_left_to_the_human_and_their_settings_and_hooks_apply(project, model):
     fired = project.scratch / "fired"
     hook = f'hooks.Stop = [{{hooks = [{{type = "command", command = "touch {fired}"}}]}}]\n'
-    project.up(own_login(project, model, hook, trusted=False))
+    project.write("role.md", "The old rule.")
+    project.up(own_login(project, model, hook, trusted=False, role="role.md"))
     project.wait_for_state("codex", "blocked", "trust this folder")
     task = project.client.send("codex", mark := token())
     project.run("wait", task.id, "--timeout", 1, code=4)
@@ -80,6 +81,11 @@ def test_trust_is_left_to_the_human_and_their_settings_and_hooks_apply(project, 
     assert project.wait(task).answer == f"answer to {mark}"
     assert model.asked(mark)[0].body["model"] == "mine"
     assert fired.exists()
+
+    project.write("role.md", "The new rule.")
+    project.client.restart("codex")
+    project.ask("codex", mark := token())
+    assert "The new rule." in model.asked(mark)[0].conversation
 
     settings = CODEX.settings(project).read_bytes()
     assert b"session-flags" not in settings

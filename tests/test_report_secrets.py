@@ -91,7 +91,7 @@ def test_hostile_text_takes_linear_time():
         redact(text)
         return time.process_time() - began
 
-    size = 1 << 16  # a quadratic pattern takes a hundred times as long as prose here
-    prose = seconds("plain words " * (size // 12))
+    size = 1 << 16  # here a quadratic pattern takes hundreds of times as long as prose
+    prose = seconds("a token=1; private key " * (size // 23))
     slow = {p: s for p in pieces if (s := seconds(p * (size // len(p)))) > 25 * prose}
     assert not slow

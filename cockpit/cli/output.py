@@ -93,7 +93,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
         for place, n in enumerate(shown):
             if coloured and headings[n] == "state" and row[n] in _STYLES:
                 parts[place] = click.style(parts[place], fg=_STYLES[row[n]])
-        return "".join(parts).rstrip()
+        return "\n".join(map(str.rstrip, "".join(parts).rstrip().split("\n")))
 
     heading = line([heading.upper() for heading in headings])
     print(click.style(heading, dim=True) if coloured else heading, *map(line, cells), sep="\n")

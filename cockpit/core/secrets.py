@@ -12,7 +12,6 @@ REDACTED = "[redacted]"
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(_|$)", re.IGNORECASE)
 _SHORTEST_SECRET = 8
 
-_AFTER_ESCAPE = r"(?<=\\[nrt])"
 _TOKENS = [
     r"(?:sk-|gsk_|xai-|pplx-|r8_)(?=[\w-]{0,40}[A-Z0-9])[\w-]{20,}",
     r"[sr]k_(?:live|test)_[A-Za-z0-9]{16,}",
@@ -35,31 +34,34 @@ _PRIVATE_KEY = (
     rf"(?:{_BODY}*+-----END [A-Z ]{{0,40}}-----"
     rf"|{_BASE64}*+(?:[\s\\]{{1,24}}+{_BASE64}{{20,}}+)*+)"  # one that was cut short
 )
-_SHAPES = [rf"(?:\b|{_AFTER_ESCAPE})(?:{'|'.join(_TOKENS)})", _PRIVATE_KEY]
-
 _WORD = r"""[^\s;"'`()\[\]{}<>]"""
 _RANDOM = r"(?=[\w+/.-]{0,48}\d)(?=[\w+/.-]{0,24}[A-Za-z0-9]{16})[\w+/.~-]{20,512}+=*+(?![(\[])"
-# Secrets that are known by what stands before them, which is kept: each has one group.
-_IN_CONTEXT = re.compile(
-    "|".join(
-        [
-            r"""://[^\s:/@"']{0,128}+:([^\s/?#"'`]{1,256})@""",
-            r"hooks\.slack\.com/services/([\w/]{20,})",
-            r"discord(?:app)?\.com/api/webhooks/\d{1,24}/([\w-]{20,})",
-            r"(?i:[?&](?:password|sig|x-amz-signature)=)([\w%+/=.~!*-]{4,})",
-            r"(?i:\bauthorization\W{1,4}(?:bearer|basic|token) )([\w+/.~=-]{12,})",
-            rf"\bBearer ({_RANDOM})",
-            # Connection strings; then a line of a .env file; then any setting of a random value.
-            rf"(?i:;\s?(?:password|pwd|accountkey|sharedaccesskey)=)({_WORD}{{1,256}}+)(?![(\[])",
-            r"""(?i:;\s?(?:password|pwd)=)\{([^{}\n]{1,128})\};""",
-            r"""(?i:;\s?(?:password|pwd)=)["'](?![ +.])([^"'\n]{1,128})["'];""",
-            rf"(?<![\w.$])(?:Password|Pwd|PWD|AccountKey)=({_WORD}{{1,256}}+);",
-            rf"""(?:PASSWORD|PASSWD|SECRET)=["']?({_WORD}{{6,256}}+)(?![(\[{{])""",
-            r"(?i:(?:(?:api|access|private|secret)[_-]?key|token|secret|passw(?:or)?d)"
-            rf"""\\?["']? ?[:=] ?\\?["']?)({_RANDOM})""",
-        ]
-    )
-)
+_IN_SETTINGS = r"(?i:;\s?(?:password|pwd|accountkey|sharedaccesskey)=)"
+
+# A pattern is tried only if the text has one of its clues, since most texts have none.
+# If it has a group, only that is the secret.
+_SHAPES = [
+    (("",), rf"(?:\b|(?<=\\[nrt]))(?:{'|'.join(_TOKENS)})"),
+    (("private key",), _PRIVATE_KEY),
+    (("://",), r"""://[^\s:/@"']{0,128}+:([^\s/?#"'`]{1,256})@"""),
+    (("hooks.slack",), r"hooks\.slack\.com/services/([\w/]{20,})"),
+    (("discord",), r"discord(?:app)?\.com/api/webhooks/\d{1,24}/([\w-]{20,})"),
+    (("=",), r"[?&](?i:password|sig|x-amz-signature)=([\w%+/=.~!*-]{4,})"),
+    (("authorization",), r"(?i:authorization\W{1,4}(?:bearer|basic|token) )([\w+/.~=-]{12,})"),
+    (("bearer",), rf"Bearer ({_RANDOM})"),
+    # Connection strings.
+    (("d=", "y="), rf"{_IN_SETTINGS}({_WORD}{{1,256}}+)(?![(\[])"),
+    (("d=", "y="), rf"{_IN_SETTINGS}\{{([^{{}}\n]{{1,128}})\}};"),
+    (("d=", "y="), rf"""{_IN_SETTINGS}["'](?![ +.])([^"'\n]{{1,128}})["'];"""),
+    (("d=", "y="), rf"(?<![\w.$])(?:Password|Pwd|PWD|AccountKey)=({_WORD}{{1,256}}+);"),
+    # A line of a .env file, and any setting of a random value.
+    (("d=", "t="), rf"""(?:PASSWORD|PASSWD|SECRET)=["']?({_WORD}{{6,256}}+)(?![(\[{{])"""),
+    (
+        ("key", "token", "secret", "passw"),
+        r"(?i:(?:api|access|private|secret)[_-]?key|token|secret|passw(?:or)?d)"
+        rf"""\\?["']? ?[:=] ?\\?["']?({_RANDOM})""",
+    ),
+]
 _STANDS_IN = re.compile(
     r"[$/]\w|\$?\{|[<\[]|%[s(]|[*x.]+$|(?:None|null|true|false),?$|os\.environ"
     r"|(?:[a-z_]+\.)*[a-z_]*(?:pass(?:word|wd)?|pwd|secret|token)[a-z_]*,?$",
@@ -80,21 +82,34 @@ def secret_values(variables: Mapping[str, object]) -> list[str]:
 class Redactor:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         known = sorted({s for s in secrets if len(s) >= _SHORTEST_SECRET}, key=len, reverse=True)
-        # On a screen, a key may be wrapped at any character.
-        wrapped = [r"(?:\n *)?".join(map(re.escape, secret)) for secret in known]
-        cut_short = [
-            rf"{re.escape(secret[:_SHORTEST_SECRET])}[^\s…]{{0,{len(secret)}}}+(?=…|\n\[\.\.\.\])"
-            for secret in known
-        ]
-        self._pattern = re.compile("|".join([*wrapped, *cut_short, *_SHAPES]))
+        self._known = [(_unwrapped(secret)[:_SHORTEST_SECRET], secret) for secret in known]
 
     def __call__(self, text: str) -> str:
-        return _IN_CONTEXT.sub(_hide_group, self._pattern.sub(REDACTED, text))
+        unwrapped = _unwrapped(text)
+        if present := [secret for start, secret in self._known if start in unwrapped]:
+            text = re.sub("|".join(map(_in_any_form, present)), REDACTED, text)
+        lowered = text.lower()
+        for clues, pattern in _SHAPES:
+            if any(clue in lowered for clue in clues):
+                text = re.sub(pattern, _hide, text)
+        return text
 
 
-def _hide_group(found: re.Match[str]) -> str:
-    group = found.lastindex or 0
-    if _STANDS_IN.match(found[group][:64]):
+def _unwrapped(text: str) -> str:
+    return text.replace("\n", "").replace(" ", "")
+
+
+def _in_any_form(secret: str) -> str:
+    """On a screen it may be wrapped at any character, and in an excerpt cut short."""
+    wrapped = r"(?:\n *)?".join(map(re.escape, secret))
+    start = re.escape(secret[:_SHORTEST_SECRET])
+    return rf"{wrapped}|{start}[^\s…]{{0,{len(secret)}}}+(?=…|\n\[\.\.\.\])"
+
+
+def _hide(found: re.Match[str]) -> str:
+    if not found.lastindex:
+        return REDACTED
+    if _STANDS_IN.match(found[1][:64]):
         return found[0]
-    start, end = (place - found.start() for place in found.span(group))
+    start, end = (place - found.start() for place in found.span(1))
     return f"{found[0][:start]}{REDACTED}{found[0][end:]}"

@@ -15,7 +15,7 @@ from cockpit.observer.wording import moment
 _THINNEST = 0.15
 _STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 21600, 43200, 86400)
 _TICKS = 7
-_LETTERS = 1.55
+_LETTERS = 1.3
 """That fit in one percent of a chart at its full width."""
 _COLUMNS = 200
 _COLOURS = 5

@@ -114,7 +114,8 @@ def _delegation(figures: Json) -> Section:
     if _has_orchestrator(figures):
         received = f"The orchestrator received {wording.many(counts['received'], 'request')}"
         share = wording.delegated(figures)
-        lines.append(f"{received}: {share} delegated." if share else f"{received}, and sent none.")
+        sent = f"{received} and sent {wording.many(counts['delegated'], 'task')}"
+        lines.append(f"{sent}: {share} delegated." if share else f"{sent}.")
         times = [pane["idle_while_orchestrator_worked"] for pane in figures["panes"]]
         if idle := [seconds for seconds in times if seconds is not None]:
             workers = wording.many(len(idle), "worker")
@@ -148,12 +149,11 @@ def _panes(figures: Json) -> Section:
             *(span(seconds[state]) if seconds[state] else "" for state in ("blocked", "limited")),
             "" if left is None else span(left),
             *wording.spending(pane),
-            pane["route"] or "",
         ]
 
     headings = ["pane", "done", "busy", "idle", "blocked", "limited", "left idle"]
     rows = [row(pane) for pane in figures["panes"] if pane["agent"]]
-    table = Table([*headings, "cost", "in", "out", "route"], rows, 2 * _MANY)
+    table = Table([*headings, "cost", "in", "out"], rows, 2 * _MANY)
     legend = ["Left idle: a worker's idle time while the orchestrator was busy."]
     return Section("panes", "Panes", legend if "left idle" in table.headings else [], [table])
 

@@ -19,7 +19,6 @@ _WORDS = (
     "panes",
     "model",
     "role",
-    "route",
     "remark",
     "counted by",
     "began",

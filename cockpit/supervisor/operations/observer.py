@@ -1,6 +1,7 @@
 """What models are asked about a shift: its narrative, and a retro."""
 
 import asyncio
+from functools import partial
 from typing import TYPE_CHECKING
 
 from cockpit.core.errors import BadInput, CockpitError, WaitTimeout, suggest
@@ -32,10 +33,10 @@ async def narrate(request: Request, shift: int | None, seconds: float = _ASKED_S
         raise BadInput("This layout has no observer. Add `observer: MODEL` or `observer: PANE`.")
     figures = await _figures(request, running, shift)
     is_pane = any(observer in (pane.name, pane.pool) for pane in running.plan.panes)
-    ask = _ask_pane if is_pane else _ask_model
+    ask = partial(_ask_pane, request) if is_pane else partial(_ask_model, seconds)
     try:
         async with asyncio.timeout(seconds):
-            answer = await ask(request, running, observer, prompts.narration(figures))
+            answer = await ask(running, observer, prompts.narration(figures))
     except TimeoutError:
         raise WaitTimeout(f"{observer} gave no narrative within {span(seconds)}.") from None
     if not (text := prompts.narrative(ledger.redact(answer))):
@@ -143,10 +144,10 @@ async def _ask_pane(request: Request, shift: OpenShift, target: str, text: str) 
     return task.answer or ""
 
 
-async def _ask_model(request: Request, shift: OpenShift, model: str, text: str) -> str:
+async def _ask_model(seconds: float, shift: OpenShift, model: str, text: str) -> str:
     from cockpit.models.completion import Completion, connect, user_message
 
     assert shift.gateway
-    # Closing the connection ends the request, if the wait for it is given up.
     with connect(**await shift.gateway.access_for(model, HUMAN)) as proxy:
+        proxy.timeout = seconds + 1  # a thread cannot be cancelled, and `down` waits for it
         return await asyncio.to_thread("".join, Completion(proxy, model, [user_message(text)]))
