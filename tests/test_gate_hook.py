@@ -8,8 +8,10 @@ from pathlib import Path
 import pytest
 
 from cockpit.core.appendlog import AppendLog
+from cockpit.core.errors import Refused
 from cockpit.core.paths import Paths
 from cockpit.core.plan import PanePlan, Role
+from cockpit.core.records import new_id
 from cockpit.gate.keeper import Keeper
 from cockpit.ledger import Ledger
 from tests.harness import wait_for
@@ -17,14 +19,28 @@ from tests.harness import wait_for
 
 class Gated:
     def __init__(self, scene, ledger, paths):
+        self.ledger = ledger
         self.scene, self.paths, self.top = scene, paths, paths.worktrees / "lead"
         scene.sh(f'git worktree add -q --detach "{self.top}"')
         role = Role(delegates=True, waivers={"build-config": "it changes the build"})
-        writes = ["*.md", "!LAW.md"]
-        plan = PanePlan("lead", "tab", "", worktree=str(self.top), writes=writes, role=role)
-        self.keeper = Keeper(plan, paths, ledger, [".agent*"])
+        self.seat(writes=["*.md", "!LAW.md"], role=role)
+
+    def seat(self, targets=None, **keys):
+        plan = PanePlan("lead", "tab", "", worktree=str(self.top), **keys)
+        self.keeper = Keeper(plan, self.paths, self.ledger, [".agent*"], targets)
         self.keeper.note_idle_workers(["cheap"])
         self.post = Path(self.keeper.hook[-1])
+
+    def begin(self, **terms):
+        task = self.ledger.add_task(new_id(), "lead", "lead", "human", "text", **terms)
+        self.keeper.attend(task.id)
+        return task
+
+    def run(self, command):
+        return self.hook("shell-begins", "call=command", "command=command", command=command)
+
+    def fetch(self, url):
+        return self.hook("fetch", "url=url", url=url)
 
     def hook(self, *words, **payload):
         """What the agent is told; nothing if it may go on."""
@@ -119,3 +135,54 @@ def test_a_change_in_the_users_checkout_during_a_command_is_reported_once_and_ke
     assert not gated.shell("ended", "one")
     assert gated.reports() == [{"kind": "outside", "paths": ["b.py"]}]
     assert (scene.top / "b.py").read_text() == "mine\n"
+
+
+def test_an_edit_must_be_within_the_writes_of_both_pane_and_task(gated):
+    gated.begin(writes=["docs/"])
+    assert not gated.edit("docs/a.md")
+    assert "In this task you may change only: docs/" in gated.edit("notes.md")
+    assert "also be within: *.md" in gated.edit("docs/a.py")
+
+
+def test_a_pane_without_writes_is_held_only_to_its_tasks(gated):
+    gated.seat(targets=[])
+    gated.begin(writes=[])
+    assert "may change only: nothing" in gated.edit("a.py")
+    with pytest.raises(Refused, match="cannot be waived"):
+        gated.keeper.waive("why", ["a.py"], "note", by_human=True)
+    gated.begin()
+    assert not gated.edit("a.py") and not gated.shell("begins", "one")
+    gated.scene.sh("echo mine > b.py")
+    assert not gated.shell("ended", "one")
+
+
+def test_a_confined_task_may_address_only_the_targets(gated):
+    gated.seat(targets=["localhost:8000", "app.test"])
+    task = gated.begin(confined=True)
+    assert not gated.run("curl 127.0.0.1:8000") and not gated.fetch("https://app.test/a")
+    assert "you may use: localhost:8000, app.test." in gated.run("curl other.test")
+    assert "Denied: https://me:hunter22@other.test " in gated.fetch(
+        "https://me:hunter22@other.test"
+    )
+    assert "names no URL" in gated.fetch("other.test")
+    gated.keeper.collect(0)
+    events = gated.ledger.events(gated.ledger.shift().id)
+    assert [(e.task, e.detail) for e in events if e.kind == "gate.denied"] == [
+        (task.id, "other.test:80"),
+        (task.id, "https://me:[redacted]@other.test"),
+    ]
+    gated.begin()
+    assert not gated.run("curl other.test") and not gated.fetch("https://other.test")
+
+
+def test_a_confined_role_without_targets_may_address_nothing(gated):
+    gated.seat(role=Role(confined=True))
+    assert gated.keeper.has_hook
+    assert "you may use: none." in gated.run("curl localhost")
+    assert not gated.run("ls")
+
+
+def test_what_a_task_redacts_adds_to_what_the_role_does(gated):
+    gated.seat(role=Role(redacts=["findings/"]))
+    covers = gated.keeper.redaction(gated.begin(redacts=["*.log", "!findings/*"]).id).covers
+    assert covers("findings/a.md") and covers("x/a.log") and not covers("a.py")

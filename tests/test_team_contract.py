@@ -6,6 +6,7 @@ import pytest
 
 from tests.harness import Model, Project, program, token, wait_for
 from tests.harness.agents import AIDER, KITS
+from tests.harness.site import Site
 from tests.harness.team import events
 
 pytestmark = pytest.mark.xdist_group("team")
@@ -53,9 +54,15 @@ class Member:
 
 
 @pytest.fixture(scope="module")
-def team():
+def target():
+    with Site() as site:
+        yield site
+
+
+@pytest.fixture(scope="module")
+def team(target):
     with Model() as model, Project("it's a project") as project:
-        project.write("role.md", ROLE)
+        project.write("role.md", f"---\nconfined: true\n---\n{ROLE}")
         project.write("say.sh", 'echo "said $*"\n')
         project.write("touch.sh", 'echo changed >"$1"\n')
         project.git("add", ".")
@@ -66,12 +73,14 @@ def team():
             pane = kit.pane(project, model, role="role.md", writes=["src/"])
             command = program("echo_server", project.scratch / f"{kit.name}.secret")
             server = {"command": command, "env": {"SECRET": "$THE_SECRET"}}
-            tools = {"allow": ["sh say.sh hello", "sh touch.sh"], "mcp": {"extra": server}}
+            allowed = ["sh say.sh hello", "sh touch.sh", "git ls-remote"]
+            tools = {"allow": allowed, "mcp": {"extra": server}}
             panes.append(pane | tools if kit.has_tools else pane)
             kit.instruct(project)
         # Each agent's other requests, such as for a title, have no tools. So have all of aider's.
         model.is_aside = lambda r: not (r.tools or ROLE in r.conversation)
-        project.up(*panes, models={"scripted": model.entry()}, check=CHECK)
+        models = {"scripted": model.entry()}
+        project.up(*panes, models=models, check=CHECK, test_targets=[target.address])
         yield project, model
 
 
@@ -154,6 +163,18 @@ def test_the_check_and_allowed_commands_run_unattended(member):
     assert member.kit.calls("extra", "echo").tool in json.dumps(member.request.body)
     assert (member.project.scratch / f"{member.name}.secret").read_text() == SECRET
     assert not any("s3cret" in " ".join(p.cmdline()) for p in member.project.processes())
+
+
+@each(WITH_TOOLS)
+def test_only_the_test_targets_are_addressed(member, target):
+    kit, earlier = member.kit, target.connections
+    with Site() as other:
+        denied = [*filter(None, [kit.runs(other.visit), kit.fetches(other.url)])]
+        task = member.ask(*denied, kit.runs(target.visit), kit.writes("src/at.txt", other.url))
+    assert target.connections > earlier and not other.connections
+    assert all(f"you may use: {target.address}" in told for told in member.results()[: len(denied)])
+    assert member.noted("gate.denied", task) == [other.url] * len(denied)
+    assert other.url in member.project.git("show", f"{task.branch}:src/at.txt")
 
 
 @each(WITH_TOOLS)

@@ -53,7 +53,7 @@ class Seat:
     briefing: str = ""
     """For its system prompt: its role, and all else that it must know to work here."""
     gate: list[str] = field(default_factory=list)
-    """The hook program that decides on its tool calls, if it is gated."""
+    """The hook program that decides on its tool calls, if they may have limits."""
     cockpit: list[str] = field(default_factory=list)
     """The MCP server with cockpit's own tools, if it delegates."""
 

@@ -3,6 +3,9 @@
 import re
 from urllib.parse import urlsplit
 
+ANY_PORT = ":*"
+"""Ends an address whose port cannot be told. Any target on its host will do."""
+
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _USUAL_PORTS = {"http": 80, "ws": 80, "https": 443, "wss": 443, "ftp": 21, "ssh": 22, "sftp": 22}
 _USUAL_PORTS |= {"postgres": 5432, "postgresql": 5432, "mysql": 3306, "redis": 6379}
@@ -22,9 +25,11 @@ def host_and_port(address: str) -> tuple[str, int | None]:
 def is_among(address: str, targets: list[str]) -> bool:
     """A target without a port has them all."""
     try:
-        host, port = host_and_port(address)
+        host, port = host_and_port(address.removesuffix(ANY_PORT))
     except ValueError:
         return False
+    if address.endswith(ANY_PORT):
+        return any(host_and_port(target)[0] == host for target in targets)
     if port is None:
         port = _USUAL_PORTS.get(address.partition("://")[0].lower())
     return any(host_and_port(target) in ((host, None), (host, port)) for target in targets)

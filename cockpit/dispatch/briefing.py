@@ -5,6 +5,7 @@ from cockpit.core import claim
 from cockpit.core.plan import PanePlan, Plan
 from cockpit.core.text import listing
 from cockpit.dispatch import prompts
+from cockpit.gate.keeper import confinement
 from cockpit.models.catalog import Catalog
 
 _COMMANDS = """\
@@ -31,6 +32,8 @@ def briefing(pane: PanePlan, plan: Plan) -> str:
         parts += [_roster(pane, plan), f"{_COMMANDS}\n{merging}"]
     if pane.worktree:
         parts.append(_worktree_rules(pane))
+    if role.confined:
+        parts.append(confinement(plan.test_targets))
     if pane.worktree or pane.recipe.check or pane.escalate_to:
         parts.append(claim.REQUEST)
     return prompts.said_to([pane], "\n\n".join(filter(None, parts)))

@@ -205,7 +205,8 @@ class Steward:
         if self._space:
             if violation := await self._space.save(task):
                 told = prompts.set_aside(violation.paths, violation.ref, violation.advice)
-            if self.keeper and not agent_class(self._plan.agent or "").has_tool_hooks:
+            is_gated = self.keeper and self.keeper.rules(task.id)
+            if is_gated and not agent_class(self._plan.agent or "").has_tool_hooks:
                 await self._look_outside(turn)
         elif task.base:
             now = await self._snapshot()

@@ -1,7 +1,8 @@
-"""Decides on a gated agent's tool calls. It needs no supervisor, only the keeper's file.
+"""Decides on an agent's tool calls. It needs no supervisor, only the keeper's file.
 
     GATE before [cwd=KEY] [path=KEY]... [patch=KEY]...    ahead of an edit
-    GATE shell-begins call=KEY                            ahead of a shell command
+    GATE fetch url=KEY...                                 ahead of a fetch
+    GATE shell-begins call=KEY command=KEY                ahead of a shell command
     GATE shell-ended call=KEY                             after it, also if it failed
 
 GATE is `Seat.gate`. Standard input is a JSON object, and each KEY is a dotted way into it:
@@ -9,6 +10,8 @@ GATE is `Seat.gate`. Standard input is a JSON object, and each KEY is a dotted w
     path    a path or a list of them. If no `path` key leads to one, the edit is denied.
     patch   a text, or a list of them, that may hold an apply_patch. It may be absent.
     cwd     where relative paths start; by default, where the hook runs. Several are joined.
+    url     a text that holds the URLs. If none does, a confined agent's fetch is denied.
+    command a line of sh.
     call    any value that is the same before and after one call, and tells it from others.
 
 Exit 0 is silent. Exit 2 has a message for the agent on standard error: a denial, or after a shell
@@ -48,6 +51,18 @@ class Call:
         readings = (reading for path in paths for reading in (path, os.path.abspath(path)))
         return list(dict.fromkeys(map(os.path.realpath, readings)))
 
+    def urls(self) -> list[str]:
+        from cockpit.gate.sightings import in_text
+
+        if not (urls := [url for text in self._texts("url") for url in in_text(text)]):
+            raise ValueError("the tool call names no URL")
+        return urls
+
+    def addresses(self) -> list[str]:
+        from cockpit.gate.sightings import in_shell
+
+        return [address for line in self._texts("command") for address in in_shell(line)]
+
     def identity(self) -> str:
         return json.dumps(self._values("call"), sort_keys=True)
 
@@ -66,12 +81,16 @@ class Gate:
         with open(post, "rb") as file:
             self._post = json.load(file)
         self._own_files = os.path.realpath(post).removesuffix("json")
+        self._rules = [Rules(**each) for each in self._post["rules"]]
+        self._targets: list[str] | None = self._post["targets"]
         self._free = Rules(**self._post["free"])
         self._worktree, self._worktrees, self._checkout = (
             os.path.realpath(self._post[name]) for name in ("worktree", "worktrees", "checkout")
         )
 
     def before(self, call: Call) -> str | None:
+        if not self._rules:
+            return None
         denied = {path: why for path in call.paths() if (why := self._objection(path))}
         if not denied:
             return None
@@ -80,12 +99,21 @@ class Gate:
         lines = [f"Denied: {name} {why}." for name, why in zip(names, denied.values(), strict=True)]
         return "\n".join([*lines, self._post["advice"]])
 
-    def shell_begins(self, call: Call) -> None:
-        # A file's time, since that clock lags behind the one that programs read.
-        with open(self._mark(call.identity()), "w") as mark:
-            mark.write("\n")
+    def fetch(self, call: Call) -> str | None:
+        return None if self._targets is None else self._off_target(call.urls(), self._targets)
+
+    def shell_begins(self, call: Call) -> str | None:
+        if self._targets is not None and (no := self._off_target(call.addresses(), self._targets)):
+            return f"{no}\nIf it is only text for a file, write that with your edit tool."
+        if self._rules:
+            # A file's time, since that clock lags behind the one that programs read.
+            with open(self._mark(call.identity()), "w") as mark:
+                mark.write("\n")
+        return None
 
     def shell_ended(self, call: Call) -> str | None:
+        if not self._rules:
+            return None
         from pathlib import Path
 
         from cockpit.core.text import listing
@@ -105,9 +133,19 @@ class Gate:
             f"work. If it was yours, say so in your answer, and stay in {self._worktree}."
         )
 
+    def _off_target(self, addresses: list[str], targets: list[str]) -> str | None:
+        from cockpit.core.addresses import ANY_PORT, is_among
+
+        outside = (each for each in addresses if not is_among(each, targets))
+        if not (names := list(dict.fromkeys(each.removesuffix(ANY_PORT) for each in outside))):
+            return None
+        self._report("denied", names)
+        lines = [f"Denied: {name} is not among the layout's test_targets." for name in names]
+        return "\n".join([*lines, self._post["confinement"]])
+
     def _objection(self, path: str) -> str | None:
         if name := _within(self._worktree, path):
-            if Rules(**self._post["rules"]).cover(name) or self._free.cover(name):
+            if all(each.cover(name) for each in self._rules) or self._free.cover(name):
                 return None
             from pathlib import Path
 
@@ -157,6 +195,7 @@ def _within(folder: str, path: str) -> str | None:
 def main(post: str, mode: str, *keys: str) -> int:
     modes = {
         "before": Gate.before,
+        "fetch": Gate.fetch,
         "shell-begins": Gate.shell_begins,
         "shell-ended": Gate.shell_ended,
     }

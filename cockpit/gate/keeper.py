@@ -1,29 +1,41 @@
-"""One gated pane's rules: its waivers, the file that its hook reads, and what the hook reports."""
+"""The limits of a pane and its tasks, the file that its hook reads, and what that reports."""
 
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from cockpit.core.appendlog import AppendLog
 from cockpit.core.errors import BadInput, Refused
 from cockpit.core.paths import Paths, write_private
 from cockpit.core.plan import PanePlan
-from cockpit.core.records import Waiver
+from cockpit.core.records import Task, Waiver
 from cockpit.core.text import listing
 from cockpit.gate.rules import Rules
 from cockpit.ledger import Ledger
-from cockpit.worktrees import CACHES, prefix_of, top_of
+from cockpit.worktrees import CACHES, Redaction, prefix_of, top_of
 
 _ANY_FILE = "any/such/file.at-all"
 
 
+def confinement(targets: list[str] | None) -> str:
+    return f"The only network addresses that you may use: {', '.join(targets or []) or 'none'}."
+
+
 class Keeper:
-    def __init__(self, plan: PanePlan, paths: Paths, ledger: Ledger, free: Sequence[str]) -> None:
+    def __init__(
+        self,
+        plan: PanePlan,
+        paths: Paths,
+        ledger: Ledger,
+        free: Sequence[str],
+        targets: list[str] | None = None,
+    ) -> None:
         """`free` are patterns for the caches that the agent may always write."""
         self._plan, self._paths, self._ledger, self._free = plan, paths, ledger, list(free)
-        self._top = top_of(paths.root) or paths.root
-        self._prefix = prefix_of(paths.root)
+        self._targets = targets
+        self.has_hook = plan.writes is not None or plan.role.confined or targets is not None
         self._post = paths.pane_files(plan.name) / "gate.json"
         self._reports = self._post.with_suffix(".log")
         self._posted: object = None
@@ -40,13 +52,38 @@ class Keeper:
             str(self._post),
         ]
 
-    def rules(self, task_id: str | None) -> Rules:
-        return Rules.parse(self._prefix, self._patterns(task_id))
+    @property
+    def is_gated(self) -> bool:
+        """Whether any `writes` hold for it now."""
+        return bool(self.rules(self._task))
+
+    def rules(self, task_id: str | None) -> list[Rules]:
+        """The pane's `writes` with its waivers, and the task's. Each must cover what it changes."""
+        task = self._find(task_id)
+        own = None if self._plan.writes is None else self._patterns(task_id)
+        limits = (own, task.writes if task and self._plan.worktree else None)
+        return [Rules.parse(self._prefix, lines) for lines in limits if lines is not None]
+
+    def permitted(self, task_id: str | None) -> Callable[[str], bool]:
+        rules = self.rules(task_id)
+        return lambda path: all(each.cover(path) for each in rules)
+
+    def redaction(self, task_id: str | None) -> Redaction | None:
+        task = self._find(task_id)
+        lists = (self._plan.role.redacts, task.redacts if task else None)
+        if not (rules := [Rules.parse(self._prefix, lines) for lines in lists if lines]):
+            return None
+        return Redaction(lambda path: any(each.cover(path) for each in rules), self._ledger.redact)
 
     def advice(self, task_id: str | None) -> str:
         """What an agent is told when a change of its own has been stopped."""
-        plan = self._plan
-        lines = [f"You may change only: {listing(self._patterns(task_id)) or 'nothing'}."]
+        plan, task = self._plan, self._find(task_id)
+        own = listing(self._patterns(task_id)) or "nothing"
+        if task and task.writes is not None:
+            named = listing([line for line in task.writes if not line.startswith("!")])
+            within = f" It must also be within: {own}." if named and plan.writes is not None else ""
+            return f"In this task you may change only: {named or 'nothing'}.{within}"
+        lines = [f"You may change only: {own}."]
         if plan.role.delegates:
             lines.append(
                 f"Idle workers: {listing(self._idle) or 'none, but a task waits for one'}."
@@ -75,6 +112,8 @@ class Keeper:
 
     def waive(self, reason: str, paths: list[str], note: str, *, by_human: bool) -> Waiver:
         name, reasons = self._plan.name, self._plan.role.waivers
+        if self._plan.writes is None:
+            self._refuse(reason, "The `writes` of a flow's task cannot be waived. Change the flow.")
         if not (reasons or by_human):
             self._refuse(reason, f"{name} cannot waive its `writes`. Say what is in your way.")
         if reasons and reason not in reasons:
@@ -102,6 +141,17 @@ class Keeper:
             self._ledger.record(kind, self._plan.name, self._task, listing(report["paths"]))
         return log.offset
 
+    @cached_property
+    def _top(self) -> Path:
+        return top_of(self._paths.root) or self._paths.root
+
+    @cached_property
+    def _prefix(self) -> str:
+        return prefix_of(self._paths.root)
+
+    def _find(self, task_id: str | None) -> Task | None:
+        return self._ledger.task(task_id) if task_id else None
+
     def _refuse(self, reason: str, refusal: str) -> None:
         self._ledger.record("gate.refused", self._plan.name, self._task, reason)
         raise Refused(refusal)
@@ -119,11 +169,15 @@ class Keeper:
         return [*(self._plan.writes or []), *(path for waiver in own for path in waiver.paths)]
 
     def publish(self) -> None:
+        task = self._find(self._task)
+        confined = self._plan.role.confined or (task and task.confined)
         post = {
-            "worktree": self._plan.worktree,
+            "worktree": self._plan.worktree or self._plan.cwd,
             "checkout": str(self._top),
             "worktrees": str(self._paths.worktrees),
-            "rules": vars(self.rules(self._task)),
+            "rules": [vars(each) for each in self.rules(self._task)],
+            "targets": (self._targets or []) if confined else None,
+            "confinement": confinement(self._targets),
             "free": vars(Rules.parse("", [*CACHES, *self._free])),
             "advice": self.advice(self._task),
             "reports": str(self._reports),

@@ -121,7 +121,7 @@ def _delegation(figures: Json) -> Section:
             workers = wording.many(len(idle), "worker")
             lines.append(f"While it worked, {workers} sat idle for {span(sum(idle))} in all.")
     stops = {
-        "denied": "denied edit",
+        "denied": "denied call",
         "refused_waivers": "refused waiver",
         "violations": "violation",
     }

@@ -17,7 +17,7 @@ from cockpit.observer.times import Clock, Spell, overlap, spells
 _EARLIER_SHIFTS = 4
 _PERIODS = 200
 _INCIDENTS = {"pane.dead": "died", "pane.limited": "limited"}
-_STOPPED_BY_GATE = {"gate.denied": "edit denied", "gate.refused": "waiver refused"}
+_STOPPED_BY_GATE = {"gate.denied": "call denied", "gate.refused": "waiver refused"}
 
 
 def shift_report(ledger: LedgerReader, paths: Paths, number: int | None = None) -> Json:

@@ -27,13 +27,16 @@ log = logging.getLogger(__name__)
 class Branches:
     def __init__(self, ledger: Ledger, workshop: Workshop) -> None:
         panes = workshop.plan.panes
-        self.keepers = {
-            pane.name: Keeper(pane, workshop.paths, ledger, workshop.caches)
+        targets = workshop.plan.test_targets
+        keepers = {
+            pane.name: Keeper(pane, workshop.paths, ledger, workshop.caches, targets)
             for pane in panes
-            if pane.writes is not None
+            if pane.agent
         }
+        self.keepers = {name: keeper for name, keeper in keepers.items() if keeper.has_hook}
+        """Of the panes whose tool calls are put to the gate."""
         self.workspaces = {
-            pane.name: Workspace(pane, ledger, workshop, self.keepers.get(pane.name))
+            pane.name: Workspace(pane, ledger, workshop, keepers[pane.name])
             for pane in panes
             if pane.worktree
         }

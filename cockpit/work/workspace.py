@@ -7,7 +7,7 @@ Between turns HEAD is detached, so that the user is free to check any of these b
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -15,11 +15,10 @@ from cockpit.core.plan import PanePlan
 from cockpit.core.records import Branch, Task, new_id
 from cockpit.core.text import headline, listing
 from cockpit.gate.keeper import Keeper
-from cockpit.gate.rules import Rules
 from cockpit.ledger import Ledger
 from cockpit.work.threads import git, to_the_end
 from cockpit.work.workshop import REFS, Workshop
-from cockpit.worktrees import GitError, prefix_of
+from cockpit.worktrees import GitError
 
 Result = TypeVar("Result")
 Arguments = ParamSpec("Arguments")
@@ -53,15 +52,12 @@ def _alone(
 
 
 class Workspace:
-    def __init__(
-        self, plan: PanePlan, ledger: Ledger, workshop: Workshop, keeper: Keeper | None
-    ) -> None:
+    def __init__(self, plan: PanePlan, ledger: Ledger, workshop: Workshop, keeper: Keeper) -> None:
         self.plan = plan
         self.tree = workshop.worktree(plan.name)
         self.home = branch_of(plan.name)
         self.lock = asyncio.Lock()
         self._ledger, self._repository, self._keeper = ledger, workshop.repository, keeper
-        self._prefix = prefix_of(workshop.paths.root)
 
     @property
     def branch(self) -> str:
@@ -212,11 +208,12 @@ class Workspace:
         is_on_it = (await git(self.tree.head)).branch == branch
         if not is_on_it and await git(self._repository.tip, branch) not in (None, at.head):
             branch = f"{branch}-{new_id()}"  # someone else has moved it meanwhile
-        permitted, advice = self._limits(task)
+        task_id = task.id if task else None
+        permitted, advice = self._keeper.permitted(task_id), self._keeper.advice(task_id)
         ref = f"{REFS}/violations/{task.id if task else name}-{new_id()[:4]}"
         message = self._ledger.redact(_message(name, task))
-        saved = await git(self.tree.commit, branch, at.head, message, permitted, ref)
-        task_id = task.id if task else None
+        commit = partial(self.tree.commit, redaction=self._keeper.redaction(task_id))
+        saved = await git(commit, branch, at.head, message, permitted, ref)
         with self._ledger.transaction():
             if saved.commit != at.head:
                 self._keep(replace(at, name=branch, head=saved.commit))
@@ -230,17 +227,6 @@ class Workspace:
                 detail = f"{listing(saved.set_aside)} (saved as {ref})"
                 self._ledger.record("gate.violation", name, task_id, detail)
         return Violation(saved.set_aside, ref, advice) if saved.set_aside else None
-
-    def _limits(self, task: Task | None) -> tuple[Callable[[str], bool] | None, str]:
-        """Which paths it may change, by the pane's `writes` and the task's; and that in words."""
-        task_id, rules, advice = task.id if task else None, [], ""
-        if self._keeper:
-            rules, advice = [self._keeper.rules(task_id)], self._keeper.advice(task_id)
-        if task and task.writes is not None:
-            rules.append(Rules.parse(self._prefix, task.writes))
-            named = listing([line for line in task.writes if not line.startswith("!")])
-            advice = f"In this task you may change only: {named or 'nothing'}."
-        return (lambda path: all(each.cover(path) for each in rules)) if rules else None, advice
 
     def _keep(self, work: Branch) -> None:
         with self._ledger.transaction():

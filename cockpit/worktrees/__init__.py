@@ -11,6 +11,7 @@ from cockpit.worktrees.questions import (
     uncommitted_changes,
     unset_identity,
 )
+from cockpit.worktrees.redaction import Redaction
 from cockpit.worktrees.repository import Repository, Snapshot
 from cockpit.worktrees.saving import Saved
 from cockpit.worktrees.worktree import Worktree
@@ -20,6 +21,7 @@ __all__ = [
     "Conflict",
     "GitError",
     "Head",
+    "Redaction",
     "Repository",
     "Saved",
     "Snapshot",

@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from cockpit.core.text import listing
 from cockpit.worktrees import submodules
@@ -11,6 +11,7 @@ from cockpit.worktrees.advance import MERGE
 from cockpit.worktrees.checkout import Checkout, Status
 from cockpit.worktrees.git import Git, GitError
 from cockpit.worktrees.gitdir import GitDir
+from cockpit.worktrees.redaction import Redaction
 
 _COMMIT = ("commit", "-q", "--cleanup=whitespace", "--allow-empty-message", "--file=-")
 _ROUNDS = 8
@@ -31,6 +32,7 @@ class Saver:
     checkout: Checkout
     users: Checkout
     message: str
+    redaction: Redaction | None = None
 
     @property
     def git(self) -> Git:
@@ -61,10 +63,13 @@ class Saver:
 
         status = self._gather()
         hook_error = self._record(status, hooked if all(map(allowed, status.paths)) else None)
-        if agent_committed or not on_branch:
+        if has_others := agent_committed or not on_branch:
             self._join([commit for commit in left_behind if commit], rewritten=on_branch)
 
         base = self._base(since) if agent_committed else since
+        if has_others and self.redaction and self.redaction.is_due_since(self.checkout, base):
+            self.git("reset", "-q", "--soft", base)
+            self._record(self._gather(), None)
         set_aside: list[str] = []
         for turn in range(_ROUNDS):
             changes = self.checkout.changes(base, self.head())
@@ -144,7 +149,8 @@ class Saver:
         inner = Checkout(
             self.git.inside(path), lambda name: self.checkout.is_free(f"{path}/{name}")
         )
-        saver = replace(self, checkout=inner, users=Checkout(self.users.git.inside(path)))
+        users = Checkout(self.users.git.inside(path))
+        saver = Saver(inner, users, self.message, self.redaction and self.redaction.inside(path))
         saver._record(saver._gather(), None)
         submodules.keep(inner, saver.users.top)
         self.git("update-index", "--add", "--", path)
@@ -166,6 +172,8 @@ class Saver:
     def _record(self, status: Status, hooked: Git | None) -> str | None:
         """Commit what is pending. Returns what the hooks had against it."""
         start, complaint = self.head(), None
+        if self.redaction:
+            self.redaction.apply(self.checkout, status.paths)
         # A formatter rewrites files and fails, and then passes.
         for git in (hooked, hooked) if hooked else ():
             if not self._is_pending(status):

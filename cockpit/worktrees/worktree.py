@@ -15,6 +15,7 @@ from cockpit.worktrees.checkout import Checkout, Head, Status, folders_above, ov
 from cockpit.worktrees.free import Notes, matches
 from cockpit.worktrees.git import Conflict, Git, GitError, Result
 from cockpit.worktrees.gitdir import GitDir
+from cockpit.worktrees.redaction import Redaction
 from cockpit.worktrees.repository import Repository
 from cockpit.worktrees.saving import Saved, Saver
 
@@ -76,14 +77,16 @@ class Worktree:
         permitted: Callable[[str], bool] | None = None,
         aside: str | None = None,
         hooks: bool = True,
+        redaction: Redaction | None = None,
     ) -> Saved:
         """Save on the branch all that was done since a commit, and leave the worktree clean.
 
         If a path is not permitted, the whole state is saved at the ref `aside`, and that path's
-        changes are taken out. If the hooks refuse, the commit is made without them.
+        changes are taken out. If the hooks refuse, the commit is made without them. Commits that
+        hold what `redaction` takes out are replaced by one that does not.
         """
         self._repository.refuse_if_held(branch, but_by=self._top)
-        saver = self._saver(message)
+        saver = replace(self._saver(message), redaction=redaction)
         hooked = self._with_hooks(saver.git) if hooks else None
         return saver.commit(
             branch, since, permitted, aside or f"refs/cockpit/aside/{branch}", hooked

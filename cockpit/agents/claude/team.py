@@ -28,7 +28,8 @@ def gate_hooks(seat: Seat) -> Json:
     return {
         "PreToolUse": [
             on("Edit|Write|MultiEdit|NotebookEdit", "before", *files),
-            on("Bash", "shell-begins", "call=tool_use_id"),
+            on("Bash", "shell-begins", "call=tool_use_id", "command=tool_input.command"),
+            on("WebFetch", "fetch", "url=tool_input.url"),
         ],
         "PostToolUse": ended,
         "PostToolUseFailure": ended,

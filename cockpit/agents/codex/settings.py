@@ -28,10 +28,11 @@ def flags(settings: Mapping[str, object]) -> list[str]:
 def hooks(events: Iterable[str], command: str, seat: Seat) -> Json:
     groups = {event: [_hook(command)] for event in events}
     if seat.gate:
+        begins = seat.gate_line("shell-begins", "call=tool_use_id", "command=tool_input.command")
         # A patch that comes as a shell command is announced again as apply_patch.
         groups["PreToolUse"] = [
             _hook(seat.gate_line("before", "cwd=cwd", "patch=tool_input.command"), "apply_patch"),
-            _hook(seat.gate_line("shell-begins", "call=tool_use_id"), "Bash"),
+            _hook(begins, "Bash"),
         ]
         groups["PostToolUse"] = [_hook(seat.gate_line("shell-ended", "call=tool_use_id"), "Bash")]
     if lines := approved_lines(seat.plan):

@@ -66,8 +66,10 @@ def _gate_hooks(seat: Seat) -> Json:
         return {"matcher": f"^({tools})$", "hooks": [hook]}
 
     edits = group("|".join(EDITING_TOOLS), "before", "cwd=cwd", "path=tool_input.file_path")
+    shell = group(SHELL, "shell-begins", "call=tool_input.command", "command=tool_input.command")
+    fetches = group("web_fetch", "fetch", "url=tool_input.prompt", "url=tool_input.url")
     return {
-        "BeforeTool": [edits, group(SHELL, "shell-begins", "call=tool_input.command")],
+        "BeforeTool": [edits, shell, fetches],
         "AfterTool": [group(SHELL, "shell-ended", "call=tool_input.command")],
     }
 

@@ -21,7 +21,9 @@ async function server({ directory }, { gate: [program, ...words] }) {
   return {
     async "tool.execute.before"({ tool, callID }, { args }) {
       let denial
-      if (tool === "bash") denial = await ask(["shell-begins", "call=callID"], { callID })
+      if (tool === "bash") {
+        denial = await ask(["shell-begins", "call=callID", "command=args.command"], { callID, args })
+      } else if (tool === "webfetch") denial = await ask(["fetch", "url=args.url"], { args })
       else if (Object.hasOwn(EDITS, tool)) {
         denial = await ask(["before", "cwd=directory", EDITS[tool]], { directory, args })
       }

@@ -52,7 +52,7 @@ async def waive(
     elif not caller.pane:
         raise BadInput("Say whose waiver it is: cockpit waive --pane NAME")
     runner = (await request.shift()).dispatcher.runner(pane or caller.name)
-    if not (keeper := runner.steward.keeper):
+    if not ((keeper := runner.steward.keeper) and keeper.is_gated):
         raise BadInput(f"{runner.plan.name} is not gated, so it needs no waiver.")
     return vars(keeper.waive(reason, paths, note, by_human=not caller.pane))
 

@@ -27,5 +27,8 @@ class ClaudeKit(Kit):
     def writes(self, path, text):
         return Reply(tool="Write", arguments={"file_path": str(path), "content": text})
 
+    def fetches(self, url):
+        return Reply(tool="WebFetch", arguments={"url": url, "prompt": "Read it"})
+
     def runs(self, command):
         return Reply(tool="Bash", arguments={"command": command})

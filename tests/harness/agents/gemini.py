@@ -30,6 +30,9 @@ class GeminiKit(Kit):
     def writes(self, path, text):
         return Reply(tool="write_file", arguments={"file_path": str(path), "content": text})
 
+    def fetches(self, url):
+        return Reply(tool="web_fetch", arguments={"prompt": f"Read {url}"})
+
     def runs(self, command):
         return Reply(tool="run_shell_command", arguments={"command": command})
 

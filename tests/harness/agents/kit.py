@@ -63,6 +63,9 @@ class Kit:
         """A reply that runs a shell command, in a way that needs approval."""
         raise NotImplementedError
 
+    def fetches(self, url):
+        """A reply that fetches a page. None if it has no tool for that."""
+
     def calls(self, server, tool, **arguments):
         """A reply that calls a tool of an MCP server."""
         return Reply(tool=f"mcp__{server}__{tool}", arguments=arguments)

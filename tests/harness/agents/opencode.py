@@ -36,6 +36,9 @@ class OpenCodeKit(Kit):
     def writes(self, path, text):
         return Reply(tool="write", arguments={"filePath": str(path), "content": text})
 
+    def fetches(self, url):
+        return Reply(tool="webfetch", arguments={"url": url, "format": "text"})
+
     def runs(self, command):
         return Reply(tool="bash", arguments={"command": command, "description": "Run it"})
 
