@@ -1,5 +1,6 @@
 """Commands that tell what happened."""
 
+import gc
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -45,6 +46,7 @@ def report(
         raise BadInput(f"--json and --format {form} are two formats. Give one of them.")
     form = "json" if as_json else form or _FORMATS.get(file.suffix.lower() if file else "", "text")
     code = ExitCode.OK
+    gc.disable()  # a long shift makes many objects, and no garbage
     with Client(tell=output.note) as client:
         try:
             if narrate:

@@ -95,7 +95,9 @@ class Task:
         return self.title or self.text
 
     def to_json(self) -> Json:
-        return {"from" if key == "sender" else key: value for key, value in vars(self).items()}
+        data = dict(vars(self))
+        data["from"] = data.pop("sender")
+        return data
 
     @classmethod
     def from_json(cls, data: Json) -> Self:

@@ -28,11 +28,12 @@ class Clock:
 
     def stop(self, start: float, end: float | None) -> float:
         """When something really stopped that the ledger has as lasting until `end`."""
-        end = min(end or self._until, self._until)
+        if end is None or end > self._until:
+            end = self._until
         for lost, back in self.outages:
             if start < back:
                 end = min(end, lost)
-        return max(start, end)
+        return end if end > start else start
 
     def is_still(self, at: float) -> bool:
         return any(lost < at < back for lost, back in self.outages)
