@@ -100,6 +100,10 @@ class Client:
 
         return examine(self.paths.root, layout, mux, os.environ)
 
+    def doctor_of_shift(self) -> Json:
+        """For the layout and the environment that the open shift was started with."""
+        return dict(self._call("doctor"))
+
     def down(self, *, force: bool = False) -> Json:
         """End the shift. Without `force` it stays open if there are unfinished `tasks`."""
         outcome: Json = self._call("down", force=force)

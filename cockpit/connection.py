@@ -17,7 +17,7 @@ from cockpit.core.paths import Paths
 from cockpit.core.records import CALLER_VARIABLE
 
 _TRIES = 8
-_WITHOUT_PANES = ("down", "write_off", "diff", "path", "merge", "discard")
+_WITHOUT_PANES = ("down", "write_off", "diff", "path", "merge", "discard", "keep_lesson")
 _NOT_TWICE = ("keys", "restart")
 
 

@@ -32,10 +32,16 @@ _BUILT_INTO_SH |= {"set", "source", "trap", "ulimit", "umask", "unset", "until",
 
 def examine(root: Path, layout: str | None, mux: str | None, env: Mapping[str, str]) -> Json:
     try:
-        plan = load_plan(root, layout, mux)
-        gaps = [*_model_gaps(plan, env), *address_gaps(plan, env), *other_gaps(plan, root, env)]
+        return examine_plan(load_plan(root, layout, mux), root, env)
     except BadInput as error:
-        gaps = [Gap(str(error), f"$EDITOR {layout or root / 'cockpit.yaml'}", fatal=True)]
+        return _verdict([Gap(str(error), f"$EDITOR {layout or root / 'cockpit.yaml'}", fatal=True)])
+
+
+def examine_plan(plan: Plan, root: Path, env: Mapping[str, str]) -> Json:
+    return _verdict([*_model_gaps(plan, env), *other_gaps(plan, root, env)])
+
+
+def _verdict(gaps: list[Gap]) -> Json:
     verdict = (
         "READY" if not gaps else "NOT-READY" if any(g.fatal for g in gaps) else "READY-WITH-GAPS"
     )

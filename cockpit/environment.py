@@ -54,9 +54,9 @@ def pane_environment(
     env = shared | {"PWD": pane.cwd} | pane.env
     if pane.agent:  # what the human leaves running in their own shell is theirs
         env |= processes.owner_mark(paths) | {PANE_VARIABLE: pane.name}
+        env["PATH"] = os.pathsep.join([str(paths.runtime / "bin"), env.get("PATH", os.defpath)])
     if token:
-        search = os.pathsep.join([str(paths.runtime / "bin"), env.get("PATH", os.defpath)])
-        env |= {CALLER_VARIABLE: token, "PATH": search}
+        env[CALLER_VARIABLE] = token
     if pane.model:
         direct = ",".join(filter(None, [env.get("NO_PROXY") or env.get("no_proxy"), _LOOPBACK]))
         env |= {"NO_PROXY": direct, "no_proxy": direct}

@@ -20,3 +20,7 @@ class ObserverClient:
 
     def proposal(self, task_id: str, *, apply: bool = False) -> Json:
         return dict(self._call("proposal", id=task_id, apply=apply))
+
+    def keep_lesson(self, task_id: str, role: str | None = None) -> Json:
+        """Add the lesson that a task has offered to AGENTS.md, or to a role's file."""
+        return dict(self._call("keep_lesson", id=task_id, role=role))

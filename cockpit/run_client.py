@@ -64,9 +64,9 @@ class RunClient:
     def cancel(self, run_id: str) -> Run:
         return Run.from_json(self._call("cancel_run", id=run_id))
 
-    def retry(self, run_id: str) -> Run:
+    def retry(self, run_id: str, roles: Mapping[str, str] = _NONE) -> Run:
         """Go on with a run that has ended badly. Its finished steps are not done again."""
-        return Run.from_json(self._call("retry_run", id=run_id))
+        return Run.from_json(self._call("retry_run", id=run_id, roles=dict(roles)))
 
     def approval(self, run_id: str, step: str | None = None) -> Step:
         """The step that waits for the human."""
@@ -81,8 +81,9 @@ class RunClient:
             return ledger.run(run_id)
 
     def all(self, shift: int | None = None) -> list[Run]:
+        """Of that shift, or else the latest of any: a run can be retried in a later one."""
         with self._ledger() as ledger:
-            return ledger.runs(ledger.shift(shift).id)
+            return ledger.runs(shift) if shift else ledger.latest_runs()
 
     def transcript(self, run_id: str) -> list[Json]:
         """Every prompt and answer of the run, in the order in which they were put."""

@@ -8,3 +8,4 @@ tabs:
   - name: shell
     panes:
       - {name: shell}
+      - {name: dash, command: cockpit dash}

@@ -22,3 +22,4 @@ tabs:
   - name: orchestrator
     panes:
       - {name: lead, agent: claude, role: orchestrator}
+      - {name: dash, command: cockpit dash, size: 45}

@@ -1,7 +1,7 @@
 about: An architect decides, a planner splits the work, and builders do the stories in parallel.
 options:
   approve: false  # wait for you to approve or edit the plan
-  stagger: 0      # seconds between the first starts, so that later ones may get findings
+  stagger: 0.0    # seconds between the first starts, so that later ones may get findings
 stand_ins:
   planner: architect
   builder: worker
@@ -29,6 +29,7 @@ steps:
     stories:
       plan: approved or plan
       stagger: stagger
+      specialities: [backend, frontend, database, ci, full-slice]
       build: |
         {{ decisions | quoted("The architect's decisions, which are authoritative") }}
 
@@ -58,6 +59,9 @@ steps:
         - {{ criterion }}
         {% endfor %}
 
+        {% if open_points %}
+        {{ open_points | quoted("Its builder says that this is left open") }}
+        {% endif %}
         {{ diff | quoted("Its diff") }}
       replan: |
         {{ decisions | quoted("The architect's decisions, which are authoritative") }}
@@ -65,8 +69,8 @@ steps:
         {{ story | quoted("This story has failed, and its work is dropped") }}
         {{ failure | quoted("Why") }}
 
-        Plan the stories that replace it: split it, or put a prerequisite before it. They may also
-        need any of these, which you must not repeat:
+        Plan the stories that replace it: split it, or put a prerequisite before it. They may need
+        only each other. They start from all that is merged, and must not repeat these:
         {% for other in stories %}
         - {{ other.id }}: {{ other.title }}
         {% endfor %}
@@ -81,6 +85,7 @@ result: |
   ## Stories
   {% for story in built.stories %}
   - {{ story.id }}: {{ story.title }}: {{ story.state }}
+    {%- if story.verdict in ("partial", "unverified") %} ({{ story.verdict }}){% endif %}
     {%- if story.builders %}, by {{ story.builders | join(" and ") }}{% endif %}
     {%- if story.sent_back %}, sent back {{ story.sent_back }}×{% endif %}
 
@@ -89,10 +94,16 @@ result: |
     {% elif story.evidence %}
     The builder's evidence: {{ story.evidence | one_line }}
     {% endif %}
+    {% if story.open_points and not story.error %}
+    Left open: {{ story.open_points | one_line }}
+    {% endif %}
   {% endfor %}
+  {% set merged = built.stories | selectattr("state", "eq", "merged") | list %}
 
   ## Check
-  {% if built.check_failure %}
+  {% if not merged %}
+  No story was merged.
+  {% elif built.check_failure %}
   {{ built.check_failure }}
   {% elif built.checks %}
   `{{ built.checks | join("`, `") }}` passed on the whole branch.
@@ -103,5 +114,7 @@ result: |
   ## Cost and time
   Cost: {{ "unknown" if run.cost_usd is none else "$%.4f" % run.cost_usd }}
   Speed-up: {{ "%.1f" % built.speed_up }}× ({{ built.story_seconds | span }} of stories in {{ built.wall_seconds | span }})
+  {% if merged %}
 
   The work is on {{ built.branch }}: cockpit diff {{ run.id }}, cockpit merge {{ run.id }}
+  {% endif %}

@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.harness import Model, Project
 from tests.harness.repository import Scene
+from tests.harness.stage import open_stage
 
 settings.register_profile(
     "seeded",
@@ -68,3 +69,10 @@ def project():
 @pytest.fixture
 def scene(tmp_path):
     return Scene(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def stage():
+    """For the group `shipped flows`."""
+    with open_stage() as opened:
+        yield opened

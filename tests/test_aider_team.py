@@ -65,3 +65,9 @@ def test_being_told_of_a_violation_leaves_it_at_no_question(shift):
     assert "closed.py" in project.client.turns(task.id)[-1].text
     assert (project.paths.worktrees / "aider/closed.py").read_text() == "closed = True\n"
     project.wait_for_state("aider", "idle")
+
+
+def test_a_file_of_its_last_task_can_be_made_again_or_named(shift):
+    for _ in range(2):
+        assert ask(shift, "Go", edit("new_twice.py", "twice = True\n"))[0].commit
+    assert not ask(shift, "Do not make new_twice.py")[0].commit

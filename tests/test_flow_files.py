@@ -31,6 +31,12 @@ def story(id, files="x", **more):
         ("a: {role: r, txt: x}", r"Did you mean text\?"),
         ("a: {role: r, text: x, run: x}", "exactly one of"),
         ("a: {run: x, until: result}", "until needs repeat"),
+        ("range: {run: x}", "range is taken"),
+        ("a: {run: x, repeat: 0}", "from 1 to 100"),
+        ("a: {flow: flow.yaml}", "call each other"),
+        ("a: {role: r, text: x, check: '{{ goal }}'}", "goal must not become shell code"),
+        ("a: {role: r, text: x, shape: {type: thing}}", "no JSON Schema"),
+        ("a: {role: r, text: {{ goal }}}", "Put quotes around"),
         ("goal: {run: x}", "goal is taken"),
         ("\n  ".join(f"s{n}: {{run: x}}" for n in range(501)), "limit of 500 steps"),
     ],
@@ -61,6 +67,7 @@ def test_options_are_checked(tmp_path):
     for flow, settings, message in [
         ("debate", {"round": "5"}, "Did you mean rounds"),
         ("debate", {"rounds": "many"}, "a value like 3"),
+        ("audit", {"mode": "hunts"}, "Did you mean hunt"),
         ("look", {}, "--set capture="),
         ("debat", {}, "Did you mean debate"),
     ]:

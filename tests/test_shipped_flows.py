@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 import pytest
 
 from cockpit.demo.model import Reply
-from tests.harness import Model, Project, chat_pane, token, wait_for
-from tests.harness.agents import AIDER, CLAUDE
+from tests.harness import Project, token, wait_for
 from tests.harness.agents.aider import edit
 from tests.harness.agents.pictures import picture, pictures_in
 from tests.harness.team import worktree
@@ -20,45 +19,18 @@ pytestmark = pytest.mark.xdist_group("shipped flows")
 DECISIONS = "1. The column is called user_id."
 
 
-@dataclass
-class Cockpit:
-    project: Project
-    model: Model
-
-    def run(self, flow, goal, *options, **roles):
-        withs = [f"--with={role}={target}" for role, target in roles.items()]
-        return self.project.json("run", flow, goal, *withs, *options, "--wait")
-
-
-@pytest.fixture(scope="module")
-def cockpit():
-    with Model() as model, Project() as project:
-        cheap, dear = {"model": "cheap", "worktree": True}, {"model": "dear", "worktree": True}
-        project.up(
-            AIDER.pane(project, model, count=2, escalate_to="claude") | cheap,
-            CLAUDE.pane(project, model) | dear,
-            chat_pane("chat", model="cheap", role="reviewer"),
-            models={
-                "cheap": model.entry(model="openai/cheap"),
-                "dear": model.entry(model="openai/dear", output_cost_per_token=1e-3),
-            },
-            check="! grep -rs BROKEN --include=*.py .",
-        )
-        yield Cockpit(project, model)
-
-
 def in_role(request):
     roles = re.findall(r"You are the (\w+)|You (argue \w+)", request.conversation)
     return "".join(roles[-1]) if roles else ""
 
 
-def test_chain_passes_each_stage_on_and_keeps_them_all(cockpit):
+def test_chain_passes_each_stage_on_and_keeps_them_all(stage):
     def script(request):
         given = re.findall(r"```\n(\w+) after", request.prompt)
         return Reply(f"{in_role(request)} after [{''.join(given)}]")
 
-    cockpit.model.script = script
-    run = cockpit.run(
+    stage.model.script = script
+    run = stage.run(
         "chain", "Why?", researcher="claude", analyst="dear", writer="aider", critic="chat"
     )
     assert [step["result"] for step in run["steps"]] == [
@@ -70,24 +42,24 @@ def test_chain_passes_each_stage_on_and_keeps_them_all(cockpit):
     assert run["result"].startswith("writer after") and run["cost_usd"] > 0
 
 
-def test_debate_has_three_rounds_in_which_each_side_hears_the_other(cockpit):
+def test_debate_has_three_rounds_in_which_each_side_hears_the_other(stage):
     heard = []
 
     def script(request):
         heard.append(request.prompt)
         return Reply(f"{in_role(request)} {len(heard)}")
 
-    cockpit.model.script = script
-    run = cockpit.run("debate", "Tabs", pro="cheap", con="dear")
+    stage.model.script = script
+    run = stage.run("debate", "Tabs", pro="cheap", con="dear")
     assert re.findall(r"argue (\w+ \d)", run["result"]) == [
         *("for 1", "against 2", "for 3", "against 4", "for 5", "against 6")
     ]
     assert all(f" {number}\n```" in prompt for number, prompt in enumerate(heard[1:], start=1))
-    transcript = cockpit.project.run("show", run["id"], "--turns").stdout
+    transcript = stage.project.run("show", run["id"], "--turns").stdout
     assert transcript.count("The motion: Tabs") == 6
 
 
-def test_consensus_asks_all_voters_at_once_and_shows_the_judge_who_said_what(cockpit):
+def test_consensus_asks_all_voters_at_once_and_shows_the_judge_who_said_what(stage):
     together = threading.Barrier(3)
 
     def script(request):
@@ -97,19 +69,19 @@ def test_consensus_asks_all_voters_at_once_and_shows_the_judge_who_said_what(coc
         together.wait(PATIENCE)
         return Reply("No" if request.body["model"] == "dear" else "Yes")
 
-    cockpit.model.script = script
-    run = cockpit.run("consensus", "Ship it?", voters="aider,dear", judge="cheap")
+    stage.model.script = script
+    run = stage.run("consensus", "Ship it?", voters="aider,dear", judge="cheap")
     assert run["result"] == "Yes.\nDissent: dear" and not together.broken
 
 
-def test_look_shows_the_captured_picture_to_the_model(cockpit):
-    cockpit.model.script = lambda request: Reply(f"I see {len(pictures_in(request))}.")
-    shot = picture(cockpit.project, "shot.png")
+def test_look_shows_the_captured_picture_to_the_model(stage):
+    stage.model.script = lambda request: Reply(f"I see {len(pictures_in(request))}.")
+    shot = picture(stage.project, "shot.png")
     for viewer in ("dear", "chat"):
-        run = cockpit.run("look", token(), f"--set=capture=cat '{shot}'", viewer=viewer)
+        run = stage.run("look", token(), f"--set=capture=cat '{shot}'", viewer=viewer)
         assert run["result"] == "I see 1."
-        assert pictures_in(cockpit.model.requests[-1]) == [shot.read_bytes()]
-    failed = cockpit.project.run(
+        assert pictures_in(stage.model.requests[-1]) == [shot.read_bytes()]
+    failed = stage.project.run(
         "run", "look", "x", "--set=capture=echo no", "--with=viewer=dear", "--wait", code=1
     )
     assert "picture printed no PNG" in failed.stderr
@@ -198,9 +170,9 @@ class Build:
 
 
 @pytest.fixture(scope="module")
-def build(cockpit):
-    project = cockpit.project
-    cockpit.model.script = (build := Build(project)).answer
+def build(stage):
+    project = stage.project
+    stage.model.script = (build := Build(project)).answer
     build.start = project.git("rev-parse", "HEAD")
     roles = {"architect": "claude", "builder": "aider,claude"}
     run = project.client.runs.start("build", "Add the shop", roles, {"approve": "yes"})

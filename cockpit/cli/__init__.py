@@ -17,9 +17,10 @@ COMMANDS = {
     **dict.fromkeys(["peek", "keys"], "panes"),
     **dict.fromkeys(["health", "ask", "budget"], "models"),
     "dash": "dash",
+    "audit": "audit",
     "doctor": "doctor",
     **dict.fromkeys(["report", "shifts", "events"], "reports"),
-    "retro": "retro",
+    **dict.fromkeys(["retro", "lessons"], "retro"),
     "mcp": "mcp",
     "demo": "demo",
 }

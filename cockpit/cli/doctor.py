@@ -18,9 +18,10 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("layout", required=False)
 @options.mux
+@click.option("--running", is_flag=True, help="Check what the open shift was started with.")
 @options.directory
 @options.as_json
-def doctor(layout: str | None, mux: str | None, as_json: bool) -> int:
+def doctor(layout: str | None, mux: str | None, running: bool, as_json: bool) -> int:
     """Check the set-up, and say how to close each gap.
 
     It changes nothing, and calls no model.
@@ -28,7 +29,7 @@ def doctor(layout: str | None, mux: str | None, as_json: bool) -> int:
     Example: cockpit doctor
     """
     with Client() as client, output.working("Checking"):
-        found = client.doctor(layout, mux)
+        found = client.doctor_of_shift() if running else client.doctor(layout, mux)
     if as_json:
         output.print_json(found)
     else:

@@ -1,4 +1,4 @@
-"""The command that asks the orchestrator what its protocol should change."""
+"""The commands by which a team learns from a shift."""
 
 import sys
 
@@ -53,6 +53,35 @@ def retro(
         output.note(f"Nothing has been changed. To approve: cockpit retro --apply {found['id']}")
     else:
         output.note(f"{found['pane']} proposes no change to the protocol as it is now.")
+
+
+@click.command()
+@click.argument("shift", type=int, required=False)
+@click.option("--keep", metavar="ID", help="Add that task's lesson to AGENTS.md.")
+@click.option("--role", metavar="NAME", help="Add it to the project's copy of this role instead.")
+@options.directory
+@options.as_json
+def lessons(shift: int | None, keep: str | None, role: str | None, as_json: bool) -> None:
+    """List the lessons that agents have offered in a shift, or keep one.
+
+    Example: cockpit lessons --keep k3x9 --role hunter
+    """
+    from cockpit.observer.lessons import lessons_of
+
+    if role and not keep:
+        raise BadInput("--role says where a lesson goes. Name the lesson too: --keep ID")
+    with Client() as client:
+        kept = client.observer.keep_lesson(keep, role) if keep else None
+        offered = [] if kept else lessons_of(client.tasks(shift))
+    if as_json:
+        output.print_json(kept or {"lessons": offered})
+    elif kept:
+        output.print_text(f"Added to {kept['file']}: {kept['lesson']}")
+    elif offered:
+        output.print_table(["task", "pane", "lesson"], [list(each.values()) for each in offered])
+        output.note("\nTo add one to AGENTS.md: cockpit lessons --keep ID")
+    else:
+        output.print_text("No lessons.")
 
 
 def _await(client: Client, task_id: str, timeout: float | None) -> None:

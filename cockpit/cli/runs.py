@@ -24,18 +24,29 @@ def _pairs(
     return dict(word.split("=", 1) for word in words)
 
 
-@click.command()
-@click.argument("flow")
-@click.argument("goal", required=False)
-@options.file
-@click.option(
+def _roles(
+    context: click.Context, option: click.Parameter, words: tuple[str, ...]
+) -> dict[str, str]:
+    """A role that is named twice gets both."""
+    pairs = [pair for word in words for pair in _pairs(context, option, (word,)).items()]
+    return {role: ",".join(t for r, t in pairs if r == role) for role, _ in pairs}
+
+
+with_option = click.option(
     "--with",
     "roles",
     metavar="ROLE=TARGET",
     multiple=True,
-    callback=_pairs,
+    callback=_roles,
     help="Who plays a role: a pane, pool or model, or several with commas.",
 )
+
+
+@click.command()
+@click.argument("flow")
+@click.argument("goal", required=False)
+@options.file
+@with_option
 @click.option(
     "--set",
     "settings",
@@ -44,6 +55,7 @@ def _pairs(
     callback=_pairs,
     help="One of the flow's options.",
 )
+@click.option("--mode", metavar="MODE", help="Short for --set mode=MODE.")
 @click.option(
     "--parallel", type=click.IntRange(min=1), metavar="N", help="At most N steps at once."
 )
@@ -58,6 +70,7 @@ def run(
     file: Path | None,
     roles: dict[str, str],
     settings: dict[str, str],
+    mode: str | None,
     parallel: int | None,
     dry_run: bool,
     wait: bool,
@@ -66,10 +79,11 @@ def run(
 ) -> int:
     """Run a flow of several agents, and print the run's id.
 
-    FLOW is a file, or one of chain, debate, consensus, look and build.
+    FLOW is a file, or one of chain, debate, consensus, look, build, deliver, audit and release.
 
     Example: cockpit run debate "Tabs or spaces?" --with pro=opus --with con=qwen --wait
     """
+    settings |= {"mode": mode} if mode else {}
     with Client(tell=output.note) as client:
         if dry_run:
             graph = client.runs.describe(flow, roles, settings)
@@ -86,7 +100,7 @@ def run(
 @options.directory
 @options.as_json
 def runs(as_json: bool) -> None:
-    """List the runs of the latest shift.
+    """List the latest runs, of this shift and of those before.
 
     Example: cockpit runs
     """
@@ -103,18 +117,23 @@ def runs(as_json: bool) -> None:
 
 @click.command()
 @click.argument("run_id", metavar="RUN")
+@click.argument("answer", required=False)
 @click.option("--step", metavar="NAME", help="Which one, if several wait.")
 @click.option("--edit", is_flag=True, help="Change its text in your editor first.")
 @click.option("--file", type=Path, metavar="FILE", help="Approve this text in its place.")
 @options.directory
 @options.as_json
-def approve(run_id: str, step: str | None, edit: bool, file: Path | None, as_json: bool) -> None:
+def approve(
+    run_id: str, answer: str | None, step: str | None, edit: bool, file: Path | None, as_json: bool
+) -> None:
     """Let a run go on from a step that waits for you. To refuse, cancel the run.
+
+    ANSWER is for a step that asks you something.
 
     Example: cockpit approve run-k3x9 --edit
     """
     with Client() as client:
-        text = read_text(file) if file else None
+        text = read_text(file) if file else answer
         if edit:
             text = text or client.runs.approval(run_id, step).text or ""
         while True:
@@ -158,10 +177,15 @@ def await_run(client: Client, run_id: str, timeout: float | None, as_json: bool)
         output.print_json(ended.to_json())
     elif ended.result:
         output.print_text(ended.result)
+    for task in client.tasks(ended.shift):
+        if task.sender == ended.id and task.branch and not task.landed and not task.onto:
+            output.note(f"A step has left work on a branch of its own: cockpit diff {task.id}")
     if ended.state is TaskState.DONE:
         return ExitCode.OK
     cause = f": {ended.error}" if ended.error else "."
-    output.note(f"{ended.id} {ended.state}{cause}\nTo go on from there: cockpit retry {ended.id}")
+    output.note(f"{ended.id} {ended.state}{cause}")
+    if any(step.state in (StepState.FAILED, StepState.CANCELLED) for step in ended.steps):
+        output.note(f"To go on from there: cockpit retry {ended.id}")
     return ExitCode.FAILED
 
 
@@ -185,12 +209,17 @@ def show_run(client: Client, run_id: str, turns: bool, as_json: bool) -> None:
     few = len(shown.steps) <= _MOST_STEPS
     steps = [s for s in shown.steps if few or "#" not in s.name or s.state is not StepState.DONE]
     output.print_table(["step", "state", "by", "task", "took", "error"], map(_step_row, steps))
+    for pane in [] if shown.state.final else client.status().panes:
+        asked = {name for s in steps if not s.state.final for name in (s.target or "").split(",")}
+        if {pane.name, pane.pool} & asked and pane.state not in ("idle", "busy"):
+            output.print_text(f"\n{pane.name} is {pane.state}: {pane.reason or 'not ready yet'}")
     for message in said:
         output.print_text(f"\n── {message['step']}, to {message['to']}\n{message['text']}")
         output.print_text(f"\n── {message['to']}\n{message['answer'] or '(no answer)'}")
     for step in (step for step in shown.steps if step.state is StepState.WAITING):
         output.print_text(f"\n{step.name} waits for you:\n{step.text}")
-        output.print_text(f"\nTo go on: cockpit approve {shown.id}   (--edit changes it first)")
+        how = '"YOUR ANSWER"' if step.expect == "reply" else "  (--edit changes it first)"
+        output.print_text(f"\nTo go on: cockpit approve {shown.id} {how}")
     for heading, text in {"Result": shown.result, "Error": shown.error}.items():
         if text:
             output.print_text(f"\n{heading}:\n{text}")
@@ -203,17 +232,24 @@ def _step_row(step: Step) -> list[object]:
 
 def _print_graph(graph: Json) -> None:
     def how(step: Json) -> str:
-        words = [f"{key} {step[key]}" for key in ("when", "each", "repeat", "until") if step[key]]
+        words = [
+            f"{key} {headline(str(step[key]), 40)}"
+            for key in ("when", "each", "repeat", "until")
+            if step[key]
+        ]
         return ", ".join([*words, *(["everyone at once"] if step["everyone"] else [])])
 
     def doer(step: Json) -> str:
-        others = {"run": f"$ {headline(step['command'] or '', 40)}", "approve": "you"}
+        others = {"run": f"$ {headline(step['command'] or '', 24)}", "approve": "you", "ask": "you"}
         return ", ".join(step["roles"]) or others.get(step["kind"], "")
 
     if graph["about"]:
         output.print_text(graph["about"] + "\n")
-    rows = [[s["name"], doer(s), ", ".join(s["needs"]), how(s)] for s in graph["steps"]]
-    output.print_table(["step", "by", "needs", "how"], rows)
+    rows = [
+        [s["name"], doer(s), "; ".join(filter(None, [", ".join(s["needs"]), how(s)]))]
+        for s in graph["steps"]
+    ]
+    output.print_table(["step", "by", "needs, and how"], rows)
     print()
     output.print_table(
         ["role", "played by"], [[r, ", ".join(p)] for r, p in graph["roles"].items()]
@@ -221,5 +257,8 @@ def _print_graph(graph: Json) -> None:
     if graph["options"]:
         print()
         output.print_table(["option", "value"], graph["options"].items())
+    least, most = graph["tasks"]["least"], graph["tasks"]["most"]
+    count = least if least == most else f"{least} or more" if most is None else f"{least} to {most}"
+    output.print_text(f"\nTasks, if none is sent back: {count}")
     for note in graph["notes"]:
         output.note(note)

@@ -76,18 +76,23 @@ def wait(task_id: str, timeout: float | None, as_json: bool) -> int:
 
 @click.command()
 @options.task_id
+@runs.with_option
 @options.wait
 @options.timeout
 @options.directory
 @options.as_json
-def retry(task_id: str, wait: bool, timeout: float | None, as_json: bool) -> int:
-    """Send the text of a task that has ended again, as a new task.
+def retry(
+    task_id: str, roles: dict[str, str], wait: bool, timeout: float | None, as_json: bool
+) -> int:
+    """Send the text of a task that has ended again, as a new task. A run goes on.
 
     Example: cockpit retry k3x9 --wait
     """
     with Client(tell=output.note) as client:
         if is_run(task_id):
-            return runs.follow(client, client.runs.retry(task_id), wait, timeout, as_json)
+            return runs.follow(client, client.runs.retry(task_id, roles), wait, timeout, as_json)
+        if roles:
+            raise BadInput("--with is for a run. To give a task to another pane, send it anew.")
         return _follow(client, client.retry(task_id), wait, timeout, as_json)
 
 

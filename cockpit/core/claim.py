@@ -1,7 +1,7 @@
 """The lines that a worker is asked to end with, and what it claims in them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cockpit.core.states import Verdict
 
@@ -9,7 +9,9 @@ REQUEST = """\
 End each answer with these three lines:
 Verdict: complete, partial or blocked (one word; blocked if the task is unclear or beyond you)
 Evidence: what you ran or read that shows it
-Open: what is left or doubtful, or none"""
+Open: what is left or doubtful, or none
+If the task has taught you something that the next agent in your role should know, add a fourth:
+Lesson: one sentence"""
 
 _FENCED = re.compile(r"^ *(`{3,}|~{3,}).*?^ *\1", re.DOTALL | re.MULTILINE)
 _LABEL = r"^[ *_#-]*{}[ *_]*:[ *_`]*"
@@ -18,7 +20,8 @@ _VERDICT = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _FIELD = re.compile(
-    _LABEL.format("(verdict|evidence|open|found|review)(?: points)?"), re.IGNORECASE | re.MULTILINE
+    _LABEL.format("(verdict|evidence|open|found|lesson|review)(?: points)?"),
+    re.IGNORECASE | re.MULTILINE,
 )
 _REVIEW = re.compile(
     _LABEL.format("review") + "(approve|changes needed)(?!` or)", re.IGNORECASE | re.MULTILINE
@@ -33,6 +36,7 @@ class Claim:
     open_points: str | None = None
     found: str | None = None
     """What it has learnt of the code, for others."""
+    lesson: str | None = None
     approves: bool | None = None
     """A reviewer's."""
 
@@ -45,11 +49,14 @@ def read_claim(answer: str | None) -> Claim:
     fields = {
         name.lower(): _given(text) for name, text in zip(parts[::2], parts[1::2], strict=True)
     }
+    claim = Claim(found=fields.get("found"), lesson=fields.get("lesson"), approves=approves)
     if not (verdicts := _VERDICT.findall(prose)):
-        return Claim(found=fields.get("found"), approves=approves)
+        return claim
     word, remark = verdicts[-1]
     left = fields.get("open") or _given(remark.strip(" *_`.,:-–—"))
-    return Claim(Verdict(word.lower()), fields.get("evidence"), left, fields.get("found"), approves)
+    return replace(
+        claim, verdict=Verdict(word.lower()), evidence=fields.get("evidence"), open_points=left
+    )
 
 
 def _given(text: str) -> str | None:

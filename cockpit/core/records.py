@@ -55,6 +55,7 @@ class Task:
     evidence: str | None = None
     open_points: str | None = None
     found: str | None = None
+    lesson: str | None = None
     """In the agent's own words."""
     read: list[str] | None = None
     """The files that its tool hooks have seen it read."""

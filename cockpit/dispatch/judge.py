@@ -232,7 +232,7 @@ class Judge:
 def _said_by_agent(answer: str | None) -> dict[str, str | None]:
     claim = read_claim(answer)
     said = {"evidence": claim.evidence, "open_points": claim.open_points, "found": claim.found}
-    return {"answer": answer, **said}
+    return {"answer": answer, "lesson": claim.lesson, **said}
 
 
 def _verdict(task: Task, pane: PanePlan, claim: Claim) -> tuple[Verdict, str]:

@@ -225,7 +225,7 @@ class Steward:
 
     async def _examine(self, turn: Turn, violation: str | None) -> Findings:
         task = self._ledger.exact(self._ledger.task(turn.task))
-        command = task.check or self._plan.recipe.check
+        command = self._plan.recipe.check if task.check is None else task.check
         if not (command and self._is_due(task, turn)):
             return Findings(violation)
         if violation and self.judge.can_be_told(task, self._plan):

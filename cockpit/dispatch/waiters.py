@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from cockpit.core.errors import Refused, WaitTimeout
+from cockpit.core.errors import NotRunning, Refused, WaitTimeout
 from cockpit.core.records import Task
 from cockpit.core.states import PaneState
 from cockpit.dispatch.dispatcher import Dispatcher, check_alive, check_budget
@@ -65,6 +65,13 @@ class Waiters:
                 + f"\nWait again: cockpit wait {task.id}"
             )
         return task
+
+    def delay(self, task: Task) -> str | None:
+        """Why it is held up, if that is anything but its turn in a queue."""
+        try:
+            return self._delay(task)
+        except (NotRunning, Refused) as stuck:
+            return str(stuck)
 
     def _place(self, task: Task) -> str:
         """The pane that has it, or the pane or pool that it waits for."""

@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from cockpit.agents import agent_class
 from cockpit.core.errors import BadInput, suggest
 from cockpit.core.plan import PanePlan, Plan
 from cockpit.flows.schema import Flow, Step
 from cockpit.layout.find import ready_files
-from cockpit.layout.roles import load_role
+from cockpit.layout.roles import find_role, load_role
 from cockpit.models.catalog import Catalog
 
 
@@ -22,6 +23,10 @@ class Part:
     models: list[str] = field(default_factory=list)
     text: str = ""
     writes: list[str] | None = None
+    confined: bool = False
+    redacts: list[str] = field(default_factory=list)
+    specialities: dict[str, str] = field(default_factory=dict)
+    """The texts of further roles, one of which a story may call for."""
 
     @property
     def players(self) -> list[str]:
@@ -29,27 +34,43 @@ class Part:
 
 
 def cast(flow: Flow, plan: Plan, root: Path, given: Mapping[str, str]) -> dict[str, Part]:
-    for role in given.keys() - set(flow.roles):
-        raise BadInput(f"The flow has no role {role}. {suggest(role, flow.roles)}")
-    files, parts = ready_files(root, "protocols", ".md"), {}
-    if unbound := [role for role in flow.roles if not _target(role, flow, plan, given)]:
-        withs = " ".join(f"--with {role}=TARGET" for role in unbound)
+    files = ready_files(root, "protocols", ".md")
+    roles = {name: load_role([files[name]] if name in files else []) for name in flow.roles}
+    stand_ins = {
+        name: [*flow.stand_ins.get(name, []), *filter(None, [role.tier])]
+        for name, role in roles.items()
+    }
+    known = [*roles, *(name for names in stand_ins.values() for name in names)]
+    for name in given.keys() - set(known):
+        raise BadInput(f"The flow has no role {name}. {suggest(name, known)}")
+    targets = {name: _target([name, *stand_ins[name]], plan, given) for name in roles}
+    if unbound := [name for name in roles if not targets[name]]:
+        withs = " ".join(f"--with {name}=TARGET" for name in unbound)
         raise BadInput(
             f"Nobody plays {', '.join(unbound)}. Add: {withs}\n"
             f"A TARGET is a pane, pool or model. {suggest('', _targets(plan))}"
         )
-    for name in flow.roles:
-        panes, models = _players(_target(name, flow, plan, given), plan)
-        role_file = load_role([files[name]] if name in files else [])
-        parts[name] = Part(name, panes, models, role_file.text, role_file.writes)
-    _check_builders(flow.steps, parts, plan)
+    parts = {
+        name: Part(
+            name,
+            *_players(targets[name], plan),
+            role.text,
+            role.writes,
+            role.confined,
+            role.redacts,
+        )
+        for name, role in roles.items()
+    }
+    for step, on_branch in flow.active():
+        _check_players(step, on_branch, parts, plan)
+        for name in step.stories.specialities if step.stories else []:
+            parts[step.roles[1]].specialities[name] = load_role([find_role(name, root)]).text
     return parts
 
 
-def tiers(builders: Part, plan: Plan) -> dict[str, list[str]]:
-    """Routine work goes to the cheapest builders; hard work to the dearest, or to their betters."""
-    catalog = Catalog(plan)
-    panes = [pane for pane in plan.panes if pane.name in builders.panes]
+def tiers(names: list[str], plan: Plan) -> dict[str, list[str]]:
+    """Routine work goes to the cheapest panes; hard work to the dearest, or to their betters."""
+    catalog, panes = Catalog(plan), [pane for pane in plan.panes if pane.name in names]
     # A pane on its own login is taken to be the dear one.
     costs = {pane.name: _or_dear(catalog.cost(pane.model)) for pane in panes}
     routine, hard = (
@@ -57,7 +78,14 @@ def tiers(builders: Part, plan: Plan) -> dict[str, list[str]]:
     )
     if routine == hard and (above := {pane.escalate_to for pane in panes} - {None}):
         hard = [pane.name for pane in plan.panes if above & {pane.name, pane.pool}]
+        routine = [name for name in routine if name not in hard]
     return {"routine": routine, "hard": hard}
+
+
+def unheld(part: Part, plan: Plan) -> list[str]:
+    """Its panes that can change the user's own checkout."""
+    panes = [pane for pane in plan.panes if pane.name in part.panes and not pane.worktree]
+    return [pane.name for pane in panes if agent_class(pane.agent or "").edits]
 
 
 def _or_dear(cost: float | None) -> float:
@@ -73,15 +101,21 @@ def _targets(plan: Plan) -> list[str]:
     return [*named, *Catalog(plan).names]
 
 
-def _target(role: str, flow: Flow, plan: Plan, given: Mapping[str, str]) -> str:
-    for name in (role, *flow.stand_ins.get(role, [])):
+def _workers(plan: Plan) -> list[str]:
+    return [pane.name for pane in plan.panes if pane.worktree and not pane.role.delegates]
+
+
+def _target(names: list[str], plan: Plan, given: Mapping[str, str]) -> str:
+    """For a role, and then for each that may stand in for it. The last may be its tier."""
+    for name in names:
         if target := given.get(name) or plan.roles.get(name):
             return target
         with_role = [pane.name for pane in _agents(plan) if name in pane.role.names]
         named = [pane.name for pane in _agents(plan) if name in (pane.name, pane.pool)]
         if with_role or named:
             return ",".join(with_role or named)
-    return ""
+    free = [pane.name for pane in plan.panes if pane.writes is None and pane.name in _workers(plan)]
+    return ",".join(tiers(free, plan).get(names[-1], [])) if names[1:] else ""
 
 
 def _players(target: str, plan: Plan) -> tuple[list[str], list[str]]:
@@ -100,19 +134,19 @@ def _players(target: str, plan: Plan) -> tuple[list[str], list[str]]:
     return list(dict.fromkeys(panes)), list(dict.fromkeys(models))
 
 
-def _check_builders(steps: Mapping[str, Step], parts: dict[str, Part], plan: Plan) -> None:
-    fit = {pane.name for pane in plan.panes if pane.worktree and not pane.role.delegates}
-    for step in steps.values():
-        _check_builders(step.steps, parts, plan)
-        if not (stories := step.stories):
-            continue
-        builders, reviewers = parts[stories.builder], parts[stories.reviewer]
-        for name in (name for name in builders.players if name not in fit):
+def _check_players(step: Step, on_branch: bool, parts: dict[str, Part], plan: Plan) -> None:
+    for role in step.roles:
+        part = parts[role]
+        writes = part.writes if step.writes is None else step.writes
+        builds = role == step.stories.builder if step.stories else on_branch and writes != []
+        others = [name for name in part.players if name not in _workers(plan)]
+        # One that can read files must read those of the run's branch.
+        leads = [p.name for p in plan.panes if p.role.delegates and p.name in part.panes]
+        for name in others if builds else [*unheld(part, plan), *leads] if on_branch else []:
+            raise BadInput(f"{name} cannot play {role}: that takes a worker with `worktree: true`.")
+    if stories := step.stories:
+        players = {*parts[stories.builder].players, *parts[stories.reviewer].players}
+        if len(players) == 1:
             raise BadInput(
-                f"{name} cannot be a {stories.builder}: that takes a worker with `worktree: true`."
-            )
-        if len({*builders.players, *reviewers.players}) == 1:
-            raise BadInput(
-                f"{reviewers.players[0]} would review its own work. "
-                f"Add: --with {stories.reviewer}=TARGET"
+                f"{players.pop()} would review its own work. Add: --with {stories.reviewer}=TARGET"
             )

@@ -1,36 +1,33 @@
 """Carries out the single steps of a run: a task, a model's answer, a command, an approval."""
 
 import asyncio
-import shlex
-import tempfile
 import threading
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import takewhile
-from pathlib import Path
 
-from cockpit.core.errors import BadInput
-from cockpit.core.files import image_suffix, read_text
 from cockpit.core.plan import Plan
 from cockpit.core.records import HUMAN, Json, Task, new_id
 from cockpit.core.states import StepState, TaskState
-from cockpit.core.text import clean_task, printable, quoted
+from cockpit.core.text import clean_task, clipped, printable, quoted
 from cockpit.dispatch.dispatcher import Dispatcher, Order
 from cockpit.dispatch.prompts import said_to
 from cockpit.flows.casting import Part
+from cockpit.flows.commands import Command, Commands
 from cockpit.flows.expect import Reader
 from cockpit.flows.progress import EXHAUSTED, Progress, StepFailed
 from cockpit.gate.rights import Caller
 from cockpit.ledger import Event
 from cockpit.models.catalog import Catalog
-from cockpit.work.merging import Merger
+from cockpit.work.merging import Merger, NotMerged
 from cockpit.work.threads import in_own_thread
 from cockpit.work.workshop import Workshop
 
 _ASKS = 3
-"""For an answer that can be read."""
+"""For an answer that can be used."""
+_EARLIER_ANSWER = 100_000
 
 
 @dataclass(frozen=True)
@@ -44,6 +41,7 @@ class Stage:
     access: Callable[[str, bool], Awaitable[Json]]
     """The proxy's address and key for a model, which may have to see images."""
     count_everything: Callable[[], Awaitable[None]]
+    delay: Callable[[Task], str | None]
 
 
 @dataclass(frozen=True)
@@ -54,44 +52,57 @@ class Brief:
     text: str
     players: Sequence[str] = ()
     """In place of the part's own."""
+    more: str = ""
+    """Cockpit's own words after the text."""
     images: Sequence[str] = ()
     fresh: bool = False
     title: str | None = None
     """By default, the step's name."""
     continues: str | None = None
     onto: str | None = None
+    lands: bool = False
+    """Whether what it changes is merged into `onto`."""
     writes: list[str] | None = None
+    check: str | None = None
+    """In place of the layout's. Empty for none."""
 
 
 class Crew:
     def __init__(self, stage: Stage, progress: Progress, parallel: int | None) -> None:
         self.stage, self.progress = stage, progress
         self._ledger = progress.ledger
+        self.commands = Commands(progress.ledger, stage.workshop, stage.merger)
         self._slots = asyncio.Semaphore(parallel) if parallel else nullcontext()
 
     async def ask(self, name: str, brief: Brief, read: Reader | None = None) -> object:
-        """The answer, or what `read` makes of it. One that it refuses is sent back."""
-        if not read:
+        """The answer, or what `read` makes of it. What cannot be read or merged is sent back."""
+        if not (read or brief.lands):
             return await self._one(name, partial(self._answer, name, brief), brief.part.role)
-        asking = partial(self._ask_until_readable, name, brief, read)
+        asking = partial(self._ask_until_usable, name, brief, read or str)
         return await self.progress.step(name, asking, role=brief.part.role)
 
     def task_of(self, name: str) -> Task | None:
         step = self.progress.find(name)
         return self._ledger.find_task(step.task) if step and step.task else None
 
-    def image(self, source: str, result: object) -> str:
-        """Only what a command has printed counts: no answer can name a file to be sent."""
-        kept = result.get("image") if isinstance(result, dict) else None
-        if not (str(kept).isalnum() and (files := self._ledger.texts.images(str(kept)))):
-            raise BadInput(f"{source} printed no PNG, JPEG, GIF or WebP image")
-        return files[0]
+    async def command(self, name: str, command: Command) -> object:
+        async def run() -> object:
+            self.progress.note(name, target="sh", text=command.line)
+            return await self.commands.run(name, command)
 
-    async def command(
-        self, name: str, line: str, stdin: str, env: dict[str, str], seconds: float
-    ) -> object:
-        """Its output as text, or what `image` takes."""
-        return await self._one(name, partial(self._run, name, line, stdin, env, seconds), None)
+        return await self._one(name, run, None)
+
+    async def merge(self, name: str, task: Task, *, check: bool) -> str:
+        """Into the branch that it started from. Returns why not, if its author can mend that."""
+
+        async def merge() -> object:
+            try:
+                await self.stage.merger.merge([task.id], Caller(), lambda note: None, check=check)
+            except NotMerged as refused:
+                return f"it cannot be merged: {refused.cause}"
+            return ""
+
+        return str(await self.progress.step(name, merge))
 
     async def approval(self, name: str, text: str, expect: str | None) -> object:
         """The text as the human has approved it."""
@@ -115,19 +126,26 @@ class Crew:
         ):
             return await self.progress.step(name, work, role=role)
 
-    async def _ask_until_readable(self, name: str, brief: Brief, read: Reader) -> object:
-        asked = brief
+    async def _ask_until_usable(self, name: str, brief: Brief, read: Reader) -> object:
+        asked = replace(brief, lands=False)
         for number in range(1, _ASKS + 1):
-            answer = str(await self.ask(f"{name}#{number}", asked))
+            answer = str(await self.ask(attempt := f"{name}#{number}", asked))
+            task = self.task_of(attempt)
+            work = task if brief.lands and task and task.branch else None
             try:
-                return read(answer)
+                result = read(answer)
+                problem = work and await self.merge(
+                    f"{attempt}.merge", work, check=brief.check is None
+                )
             except ValueError as error:
                 problem = str(error)
-            said = quoted("You answered", answer)
+            if not problem:
+                return result
+            said = quoted("You answered", clipped(answer, _EARLIER_ANSWER))
             again = (
-                f"{brief.text}\n\n{said}\nThat cannot be used: {problem}.\nAnswer again, in full."
+                f"{said}\nThat cannot be used: {problem}\nPut it right, and answer again in full."
             )
-            asked = replace(brief, text=again)
+            asked = replace(asked, more=again, continues=work.id if work else None)
         raise StepFailed(f"after {_ASKS} tries its answer cannot be used: {problem}", EXHAUSTED)
 
     async def _answer(self, name: str, brief: Brief) -> str:
@@ -157,15 +175,18 @@ class Crew:
         pool = [pane for pane, runner in runners.items() if runner.plan.pool == plans[0].pool]
         target = plans[0].pool if plans[0].pool and pool == panes else ",".join(panes)
         writes = part.writes if brief.writes is None else brief.writes
-        text = printable("\n\n".join(filter(None, [role, brief.text])))
+        text = printable(
+            "\n\n".join(filter(None, [role, brief.text, brief.more and said_to(plans, brief.more)]))
+        )
         title = brief.title or f"{name}, of {self.progress.run_id}"
-        terms = {"title": title, "onto": brief.onto, "writes": writes, "fresh": brief.fresh}
-        return Order(new_id(), target, text, brief.images, None, brief.continues, terms)
+        terms: Json = {"title": title, "onto": brief.onto, "writes": writes, "fresh": brief.fresh}
+        terms |= {"confined": part.confined, "redacts": part.redacts or None}
+        return Order(new_id(), target, text, brief.images, brief.check, brief.continues, terms)
 
     async def _completion(self, name: str, brief: Brief, model: str) -> str:
         from cockpit.models.completion import Completion, connect, user_message  # httpx is large
 
-        text = clean_task(printable(brief.text))
+        text = clean_task(printable(f"{brief.text}\n\n{brief.more}".strip()))
         self.progress.note(name, target=model, text=text)
         role = [{"role": "system", "content": brief.part.text}] if brief.part.text else []
         access, given_up = await self.stage.access(model, bool(brief.images)), threading.Event()
@@ -184,29 +205,6 @@ class Crew:
         if tokens and serving and (price := serving[0].price):
             self.progress.note(name, cost_usd=tokens[0] * price[0] + tokens[1] * price[1])
         return answer
-
-    async def _run(
-        self, name: str, line: str, stdin: str, env: dict[str, str], seconds: float
-    ) -> object:
-        self.progress.note(name, target="sh", text=line)
-        with tempfile.TemporaryDirectory(dir=self.stage.workshop.paths.runtime) as folder:
-            given, output = Path(folder, "in"), Path(folder, "out")
-            given.write_text(stdin, errors="replace")
-            redirected = f"exec <{shlex.quote(str(given))} >{shlex.quote(str(output))}\n{line}"
-            outcome = await self.stage.workshop.run(redirected, env, seconds)
-            if not outcome.passed:
-                raise StepFailed(quoted(f"`{line}` {outcome.summary}", outcome.output))
-            if suffix := image_suffix(output):
-                self._ledger.texts.keep_images(
-                    kept := new_id(), [str(output.rename(f"{output}{suffix}"))]
-                )
-                return {"image": kept}
-            try:
-                return read_text(output).removesuffix("\n")
-            except BadInput:
-                raise StepFailed(
-                    f"`{line}` printed neither an image nor up to 1 MiB of UTF-8 text"
-                ) from None
 
 
 def _is_about(task_id: str, event: Event) -> bool:

@@ -4,28 +4,37 @@ import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import islice
 
 from cockpit.core.claim import read_claim
+from cockpit.core.errors import BadInput
+from cockpit.core.records import Json
+from cockpit.core.text import headline
 from cockpit.flows.plan import read_plan
 
 Reader = Callable[[str], object]
 
+REPLY = "reply"
+"""What a question to the human expects: any text of their own."""
+
 _FENCED = re.compile(r"^ *(`{3,})\w*\n(.*?)^ *\1", re.DOTALL | re.MULTILINE)
-_OPENING = re.compile(r"^ *(?=[\[{])", re.MULTILINE)
+_OPENING = re.compile(r"""^ *(?=\{\s*["}]|\[\s*([\[\]{"]|-?\d+\s*,))""", re.MULTILINE)
 _BULLET = re.compile(r"^(?:[-*•]|\d+[.)]) +(.+)", re.MULTILINE)
 
 
 def read_json(answer: str) -> object:
-    """The last fenced block that is JSON, or else the first JSON that starts a line."""
-    blocks = [block[2].strip() for block in _FENCED.finditer(answer)][::-1]
-    bare = [answer[opening.end() :]] if (opening := _OPENING.search(answer)) else []
-    first_error = None
-    for candidate in [block for block in blocks if block[:1] in ("[", "{")] or bare:
+    """The first JSON that starts a line of its prose, or else its last fenced JSON."""
+    prose = _FENCED.sub("", answer)
+    candidates = [prose[opening.end() :] for opening in islice(_OPENING.finditer(prose), 1)]
+    blocks = [block[2].strip() for block in _FENCED.finditer(answer)]
+    candidates += [block for block in reversed(blocks) if _OPENING.match(block)]
+    problem = "it holds no JSON"
+    for candidate in candidates:
         try:
             return json.JSONDecoder().raw_decode(candidate)[0]
         except (ValueError, RecursionError) as error:
-            first_error = first_error or error
-    raise ValueError(f"its JSON is broken: {first_error}" if first_error else "it holds no JSON")
+            problem = f"its JSON is broken: {error}"
+    raise ValueError(problem)
 
 
 def read_list(answer: str) -> object:
@@ -44,8 +53,28 @@ def read_review(answer: str) -> object:
     return {"approves": approves, "text": answer}
 
 
+def check_shape(data: object, shape: Json) -> None:
+    from jsonschema import Draft202012Validator
+    from referencing import Registry
+
+    # With a registry of its own it fetches no `$ref`.
+    errors = Draft202012Validator(shape, registry=Registry()).iter_errors(data)
+    if found := [f"{e.json_path}: {headline(e.message, 200)}" for e in islice(errors, 10)]:
+        raise ValueError("; ".join(found))
+
+
+def check_shape_itself(shape: Json) -> None:
+    from jsonschema import Draft202012Validator, SchemaError
+
+    try:
+        Draft202012Validator.check_schema(shape)
+    except SchemaError as error:
+        raise BadInput(f"its shape is no JSON Schema: {error.message}.") from None
+
+
 READERS: dict[str, Reader] = {
     "json": read_json,
     "list": read_list,
+    "review": read_review,
     "plan": lambda answer: read_plan(read_json(answer)),
 }

@@ -34,7 +34,9 @@ _MOST_ERRORS = 20
 def _inside(path: str) -> str:
     if path.startswith(("/", "~", "!")) or ".." in PurePosixPath(path).parts:
         raise ValueError(f"{path!r} must be a path inside the project, from its root")
-    return path.removeprefix("./")
+    if "{" in path:
+        raise ValueError(f"{path!r} has braces. List each path by itself")
+    return str(PurePosixPath(path)) if PurePosixPath(path).parts else "**"
 
 
 Files = Annotated[Texts, AfterValidator(lambda paths: [*map(_inside, paths)])]
@@ -49,6 +51,7 @@ class Story(Section):
     files: Annotated[Files, Field(min_length=1)]
     shares: Files = []
     """Files that it only adds a line to, for which it need not wait."""
+    speciality: Text | None = None
     tier: Annotated[Literal["routine", "hard"], BeforeValidator(lambda tier: str(tier).lower())]
 
     @property

@@ -1,26 +1,30 @@
 """Starts, resumes, stops and approves the runs of one shift."""
 
 import asyncio
+import json
 import logging
 from collections.abc import Callable
 from dataclasses import asdict
 
 from cockpit.core.errors import BadInput, StorageError, WaitTimeout
-from cockpit.core.records import Json, Run, Step
+from cockpit.core.records import Json, Run, Step, Task
+from cockpit.core.secrets import REDACTED
 from cockpit.core.states import StepState, TaskState
 from cockpit.core.text import headline
 from cockpit.dispatch.judge import Judge
 from cockpit.flows.casting import Part, cast
 from cockpit.flows.crew import Crew, Stage
-from cockpit.flows.expect import READERS
+from cockpit.flows.expect import READERS, REPLY
 from cockpit.flows.graph import describe
 from cockpit.flows.progress import EXHAUSTED, Progress, StepFailed
 from cockpit.flows.schema import Flow
-from cockpit.flows.templates import as_text, render
-from cockpit.flows.walk import Walk
+from cockpit.flows.walk import play
 from cockpit.ledger import Event, Ledger
+from cockpit.work.workspace import branch_of
+from cockpit.worktrees import GitError
 
 _RETRY_SECONDS = 5
+_ENDED_BADLY = (StepState.FAILED, StepState.CANCELLED)
 
 log = logging.getLogger(__name__)
 
@@ -37,10 +41,8 @@ class Runs:
         if self._ledger.find_run(run_id):
             return
         flow = Flow.model_validate(script)
-        parts = cast(flow, self._stage.plan, self._stage.workshop.paths.root, wishes["with"])
-        cast_list = [asdict(part) for part in parts.values()]
+        kept = self._cast({"flow": script, **wishes})
         with self._ledger.transaction():
-            kept = {"flow": script, "parts": cast_list, "parallel": wishes["parallel"]}
             self._ledger.add_run(run_id, name, goal, kept)
             for step_name, step in flow.steps.items():
                 self._ledger.save_step(run_id, step_name, StepState.QUEUED, role=step.role)
@@ -49,27 +51,32 @@ class Runs:
     def describe(self, script: Json, wishes: Json) -> Json:
         return describe(script, self._stage.plan, self._stage.workshop.paths.root, wishes["with"])
 
-    def retry(self, run: Run) -> None:
+    def retry(self, run: Run, roles: dict[str, str]) -> None:
         """What is done stays done."""
-        if run.state is TaskState.DONE:
-            raise BadInput(f"{run.id} is done. Start another: cockpit run {run.flow} GOAL")
-        if run.state.final:
-            self._ledger.reopen_run(run.id, _to_do_again(run.steps))
-            self._play(run.id)
+        if not run.state.final:
+            return
+        has_failed_step = any(step.state in _ENDED_BADLY for step in run.steps)
+        anew = f"Start another: cockpit run {run.flow} GOAL"
+        again, (goal, script) = _to_do_again(run.steps), self._ledger.script(run.id)
+        kept = json.dumps([goal, script, [s.result for s in run.steps if s.name not in again]])
+        if run.state is TaskState.DONE or (run.state is TaskState.FAILED and not has_failed_step):
+            raise BadInput(f"{run.id} has come to its end, and has no step to redo. {anew}")
+        if self._ledger.was_discarded(branch_of(run.id)):
+            raise BadInput(f"The work of {run.id} has been discarded. {anew}")
+        if run.shift != self._ledger.shift_id and (REDACTED in kept or '{"image": ' in kept):
+            raise BadInput(f"{run.id} held a secret or an image, which went with its shift. {anew}")
+        script = self._cast(script | {"with": script["with"] | roles})
+        self._ledger.reopen_run(run.id, again, script)
+        self._play(run.id)
 
     async def cancel(self, run: Run) -> None:
         if run.state.final:
             return
-        with self._ledger.transaction():
-            self._ledger.end_run(run.id, TaskState.CANCELLED)
-            for task in self._ledger.open_tasks():
-                if task.sender == run.id:
-                    self._judge.cancel(task)
+        self._end(run.id, TaskState.CANCELLED)
         await self._stop(run.id)
-        progress = Progress(self._ledger, run.id)
-        while any(task.sender == run.id for task in self._ledger.open_tasks()):
-            await progress.until(lambda event: event.kind.startswith("task."))
-        await self._stage.merger.branches.reconcile()
+        while self._tasks_of(run.id):
+            await Progress(self._ledger, run.id).until(lambda event: event.kind.startswith("task."))
+        self._jobs.setdefault(run.id, asyncio.create_task(self._stage.merger.branches.reconcile()))
 
     def waiting(self, run: Run, name: str | None) -> Step:
         waiting = [s for s in run.steps if s.state is StepState.WAITING and name in (None, s.name)]
@@ -86,6 +93,10 @@ class Runs:
 
     def approve(self, run: Run, name: str | None, text: str | None) -> None:
         step = self.waiting(run, name)
+        if step.expect == REPLY and (text or "").strip() in ("", step.text):
+            raise BadInput(
+                f'{step.name} asks you something. Answer: cockpit approve {run.id} "TEXT"'
+            )
         approved = (step.text or "") if text is None else text
         try:
             READERS.get(step.expect or "", str)(approved)
@@ -96,18 +107,38 @@ class Runs:
         self._ledger.save_step(run.id, step.name, StepState.DONE, result=approved)
 
     async def wait(self, run_id: str, timeout: float | None, tell: Callable[[str], None]) -> None:
+        told: set[str] = set()
+
+        def tell_once(line: str | None) -> None:
+            if line and line not in told:
+                told.add(line)
+                tell(line)
+
+        def tell_of(step: Step) -> None:
+            tell_once(f"{step.state:8} {step.name}")
+            if step.state is StepState.WAITING:
+                tell_once(f"{step.name} waits for you: cockpit show {run_id}, then cockpit approve")
+            if step.target:  # the steps around it only repeat its error
+                tell_once(step.error and f"  {headline(step.error, 200)}")
+
+        def tell_delays() -> None:
+            for task in self._tasks_of(run_id):
+                tell_once(self._stage.delay(task))
+
         def hear(event: Event) -> bool:
+            subject, _, state = event.kind.partition(".")
             run, _, name = (event.detail or "").partition(" ")
-            is_news = (
-                run == run_id and event.kind.startswith("step.") and event.kind != "step.queued"
-            )
+            if subject == "pane" and state not in ("idle", "busy"):
+                asyncio.get_running_loop().call_soon(tell_delays)  # once the pane knows it too
+            is_news = (subject, run) == ("step", run_id) and state != "queued"
             if is_news and (step := self._ledger.step(run_id, name)):
-                tell(_line(run_id, step))
-            return run == run_id and event.kind.startswith("run.")
+                tell_of(step)
+            return (subject, run) == ("run", run_id)
 
         for step in self._ledger.steps(run_id):
             if step.state in (StepState.RUNNING, StepState.WAITING):
-                tell(_line(run_id, step))
+                tell_of(step)
+        tell_delays()
         try:
             async with asyncio.timeout(timeout):
                 while not self._ledger.run(run_id).state.final:
@@ -124,6 +155,22 @@ class Runs:
             job.cancel()
             await asyncio.wait([job])
 
+    def _cast(self, script: Json) -> Json:
+        flow, root = Flow.model_validate(script["flow"]), self._stage.workshop.paths.root
+        parts = cast(flow, self._stage.plan, root, script["with"])
+        return script | {"parts": [asdict(part) for part in parts.values()]}
+
+    def _tasks_of(self, run_id: str) -> list[Task]:
+        return [task for task in self._ledger.open_tasks() if task.sender == run_id]
+
+    def _end(
+        self, run_id: str, state: TaskState, result: str | None = None, error: str | None = None
+    ) -> None:
+        with self._ledger.transaction():
+            self._ledger.end_run(run_id, state, result, error)
+            for task in self._tasks_of(run_id):
+                self._judge.cancel(task)
+
     def _play(self, run_id: str) -> None:
         self._jobs[run_id] = asyncio.create_task(self._play_to_the_end(run_id))
 
@@ -135,34 +182,23 @@ class Runs:
                 await asyncio.sleep(_RETRY_SECONDS)
             except Exception as error:
                 log.exception("%s failed", run_id)
-                return self._ledger.end_run(
-                    run_id, TaskState.FAILED, error=f"cockpit failed: {error!r}"
-                )
+                return self._end(run_id, TaskState.FAILED, error=f"cockpit failed: {error!r}")
 
     async def _play_once(self, run_id: str) -> None:
         goal, script = self._ledger.script(run_id)
         flow = Flow.model_validate(script["flow"])
         parts = {part["role"]: Part(**part) for part in script["parts"]}
         crew = Crew(self._stage, Progress(self._ledger, run_id), script["parallel"])
-        scope: Json = {"goal": goal, "run": {"id": run_id, "cost_usd": None}, **flow.options}
-        error = None
         try:
-            results = await Walk(crew, parts).group(flow.steps, scope)
+            outcome = await play(flow, goal, crew, parts, None, "")
         except StepFailed as failed:
-            results, error = (
-                dict(failed.result) if isinstance(failed.result, dict) else {},
-                str(failed),
-            )
-        await self._stage.count_everything()
-        scope["run"] = {"id": run_id, "cost_usd": self._ledger.run(run_id).cost_usd}
-        result = None
-        try:
-            last = results.get(list(flow.steps)[-1])
-            result = render(flow.result, {**scope, **results}) if flow.result else as_text(last)
-        except BadInput as wrong:
-            error = error or f"result: {wrong}"
-        state = TaskState.FAILED if error else TaskState.DONE
-        self._ledger.end_run(run_id, state, result=result or None, error=error)
+            outcome = (failed.result if isinstance(failed.result, dict) else {}) | {
+                "failure": str(failed)
+            }
+        except GitError as error:
+            outcome = {"failure": str(error)}
+        state = TaskState.FAILED if outcome["failure"] else TaskState.DONE
+        self._end(run_id, state, outcome.get("result") or None, outcome["failure"] or None)
         await self._stage.merger.branches.reconcile()
 
 
@@ -177,10 +213,3 @@ def _to_do_again(steps: list[Step]) -> list[str]:
         for step in steps
         if is_under(step, spent) or not (step in kept or is_under(step, kept))
     ]
-
-
-def _line(run_id: str, step: Step) -> str:
-    line = f"{step.state:8} {step.name}"
-    if step.state is StepState.WAITING:
-        return f"{line}: read it with `cockpit show {run_id}`, then: cockpit approve {run_id}"
-    return f"{line}: {headline(step.error, 200)}" if step.error else line

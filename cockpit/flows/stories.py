@@ -4,7 +4,8 @@ import asyncio
 import math
 import time
 from collections.abc import Mapping
-from functools import cache, partial
+from functools import partial
+from graphlib import TopologicalSorter
 
 from cockpit.core.errors import BadInput
 from cockpit.core.records import Json
@@ -21,7 +22,7 @@ from cockpit.flows.story import Findings, StoryWork, Team
 from cockpit.flows.templates import Scope, evaluate, render
 
 
-class Builder:
+class Schedule:
     def __init__(
         self, name: str, spec: schema.Stories, scope: Scope, crew: Crew, parts: Mapping[str, Part]
     ) -> None:
@@ -35,22 +36,24 @@ class Builder:
         self._planned = {story["id"]: Story(**story) for story in planned}
         self._stories: dict[str, Story] = {}
         self._jobs: dict[str, asyncio.Task[bool]] = {}
-        self._depth = cache(self._longest_chain_behind)
-        by_tier = tiers(parts[spec.builder], crew.stage.plan)
+        self._depths = _longest_chains_behind(self._planned)
+        by_tier = tiers(parts[spec.builder].panes, crew.stage.plan)
         self._board = Board(by_tier, stagger)
         self._team = Team(spec, scope, crew, parts, by_tier, Findings())
 
     async def build(self) -> Json:
         merger, run_id = self._crew.stage.merger, self._progress.run_id
         branch = await merger.branches.open_for(run_id)
-        for story in reversed(self._planned.values()):  # in this order the recursion stays shallow
-            self._depth(story.id)
-        all_merged = await self._all(list(self._planned.values()))
+        try:
+            all_merged = await self._all(list(self._planned.values()))
+        finally:
+            for job in self._jobs.values():
+                job.cancel()
+            await asyncio.wait(self._jobs.values())
         checks, failure = await merger.check_whole(branch, self._team.tiers["routine"])
-        stories = [self._summary(story) for story in self._stories.values()]
-        step = self._progress.find(self._name)
-        wall = time.time() - ((step and step.started) or 0)
-        summed = sum(story["seconds"] for story in stories)
+        began = ((step := self._progress.find(self._name)) and step.started) or 0
+        stories = [self._summary(story, began) for story in self._stories.values()]
+        wall, summed = time.time() - began, sum(story["seconds"] for story in stories)
         result: Json = {
             "branch": branch,
             "stories": stories,
@@ -98,18 +101,20 @@ class Builder:
             await self._progress.step(name, partial(work.deliver, lambda: None))
             return
         # One that was under way before a crash already has its builder and its files.
-        urgency = math.inf if known and known.started else self._depth(story.id.partition("/")[0])
+        urgency = math.inf if known and known.started else self._depths[story.id.partition("/")[0]]
         async with self._board.place(story, urgency) as free_builder:
             await self._progress.step(name, partial(work.deliver, free_builder))
 
     async def _replan(self, story: Story, work: StoryWork, failure: str) -> bool:
-        others = [id for id in self._planned if not self._waits_for(id, story.id)]
+        # To wait for one that is not merged yet could close a circle with another new plan.
+        steps = {id: self._progress.find(self._step_of(each)) for id, each in self._planned.items()}
+        merged = [id for id, step in steps.items() if step and step.state is StepState.DONE]
         given: Json = {"story": story.model_dump(), "failure": failure}
-        given["stories"] = [self._planned[id].model_dump() for id in others]
+        given["stories"] = [each.model_dump() for each in self._planned.values() if each != story]
         brief = Brief(self._planner, render(self._spec.replan, {**self._scope, **given}))
 
         def read(answer: str) -> object:
-            return read_plan(read_json(answer), others)
+            return read_plan(read_json(answer), merged)
 
         try:
             planned = await self._crew.ask(f"{self._step_of(story)}.replan", brief, read)
@@ -134,21 +139,19 @@ class Builder:
     def _step_of(self, story: Story) -> str:
         return f"{self._name}[{story.id}]"
 
-    def _longest_chain_behind(self, story_id: str) -> int:
-        behind = (self._depth(s.id) for s in self._planned.values() if story_id in s.needs)
-        return 1 + max(behind, default=0)
-
-    def _waits_for(self, story_id: str, other: str) -> bool:
-        seen, ahead = set[str](), [story_id]
-        while ahead and other not in seen:
-            seen.add(current := ahead.pop())
-            ahead += [need for need in self._planned[current].needs if need not in seen]
-        return other in seen
-
-    def _summary(self, story: Story) -> Json:
+    def _summary(self, story: Story, since: float) -> Json:
         step = self._progress.find(name := self._step_of(story))
         assert step
         words = {StepState.DONE: "merged", StepState.REPLACED: "re-planned"}
         facts = {"id": story.id, "title": story.title, "error": step.error or ""}
         facts["state"] = words.get(step.state, step.state)
-        return facts | StoryWork(name, story, self._team).facts()
+        return facts | StoryWork(name, story, self._team).facts(since)
+
+
+def _longest_chains_behind(stories: Mapping[str, Story]) -> dict[str, int]:
+    depths = dict.fromkeys(stories, 1)
+    order = TopologicalSorter({id: story.needs for id, story in stories.items()}).static_order()
+    for id in reversed(list(order)):
+        for need in stories[id].needs:
+            depths[need] = max(depths[need], depths[id] + 1)
+    return depths

@@ -3,14 +3,13 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import count
+from itertools import count, takewhile
 
 from cockpit.core.errors import BadInput
 from cockpit.core.records import Json, Task
 from cockpit.core.states import CheckResult, TurnKind, Verdict
 from cockpit.core.text import clipped, headline, listing, quoted
 from cockpit.dispatch.judge import REPAIRS
-from cockpit.dispatch.prompts import said_to
 from cockpit.flows import schema
 from cockpit.flows.casting import Part
 from cockpit.flows.crew import Brief, Crew
@@ -18,8 +17,6 @@ from cockpit.flows.expect import read_review
 from cockpit.flows.plan import Story
 from cockpit.flows.progress import EXHAUSTED, StepFailed
 from cockpit.flows.templates import Scope, render
-from cockpit.gate.rights import Caller
-from cockpit.work.merging import NotMerged
 from cockpit.work.workspace import branch_of
 
 _ONE_FINDING, _ALL_FINDINGS = 400, 2000
@@ -54,6 +51,15 @@ class Team:
     parts: Mapping[str, Part]
     tiers: Mapping[str, list[str]]
     findings: Findings
+
+    def part_for(self, story: Story) -> Part:
+        """A builder, who is also told of the story's speciality."""
+        builder, special = self.parts[self.spec.builder], story.speciality
+        if not (special and special in builder.specialities):
+            return builder
+        return replace(
+            builder, role=special, text=f"{builder.text}\n\n{builder.specialities[special]}"
+        )
 
 
 class StoryWork:
@@ -90,7 +96,8 @@ class StoryWork:
             with suppress(BadInput):  # it has no branch, or no longer
                 await self._stage.merger.branches.discard(task.id)
 
-    def facts(self) -> Json:
+    def facts(self, since: float) -> Json:
+        """Its `seconds` are those since then: an earlier try of the run had its own wall time."""
         builds = self._builds()
         steps = self._ledger.steps(self._crew.progress.run_id, under=f"{self._name}.")
         turns = [turn for step in steps if step.task for turn in self._ledger.turns(step.task)]
@@ -101,13 +108,15 @@ class StoryWork:
         return {
             "builders": list(dict.fromkeys(task.pane for task in builds)),
             "evidence": builds[-1].evidence if builds else None,
+            "verdict": builds[-1].verdict if builds else None,
+            "open_points": builds[-1].open_points if builds else None,
             "sent_back": sum(task.repairs for task in builds) + max(len(builds) - 1, 0),
-            "seconds": sum(ended - started for started, ended in times if started and ended),
+            "seconds": sum(end - start for start, end in times if start and end and start >= since),
         }
 
     def _builds(self) -> list[Task]:
-        tasks = (self._crew.task_of(f"{self._name}.build#{number}") for number in count(1))
-        return list(iter(lambda: next(tasks), None))
+        tasks = (self._crew.task_of(f"{self._name}.build{number}") for number in count(1))
+        return list(filter(None, takewhile(bool, tasks)))
 
     def _render(self, template: str, **more: object) -> str:
         return render(template, {**self._team.scope, "story": self._story.model_dump(), **more})
@@ -115,14 +124,13 @@ class StoryWork:
     async def _build(
         self, number: int, players: list[str], earlier: Task | None, objection: str
     ) -> Task:
-        name, team = f"{self._name}.build#{number}", self._team
+        name, team = f"{self._name}.build{number}", self._team
         text = self._render(team.spec.build, findings=team.findings.for_story(self._story.id))
-        brief = Brief(team.parts[team.spec.builder], text, players, onto=self._branch)
+        brief = Brief(team.part_for(self._story), text, players, onto=self._branch)
         brief = replace(brief, title=self._story.title, writes=self._story.writes)
         if earlier:
-            plans = [self._stage.dispatcher.runner(pane).plan for pane in players]
-            sent_back = said_to(plans, f"Work on this story is in place, but {objection}")
-            brief = replace(brief, text=f"{text}\n\n{sent_back}", continues=earlier.id)
+            sent_back = f"Work on this story is in place, but {objection}"
+            brief = replace(brief, more=sent_back, continues=earlier.id)
         try:
             await self._crew.ask(name, brief)
         except StepFailed as failed:
@@ -143,18 +151,12 @@ class StoryWork:
             return f"your changes outside {listing(self._story.files)} were taken out."
         if not task.commit:
             return "it changes no file."
-        review = await self._review(f"{self._name}.review#{number}", task)
+        review = await self._review(f"{self._name}.review{number}", task)
         if not review["approves"]:
             return quoted("the reviewer wants changes", review["text"])
-
-        async def merge() -> object:
-            try:
-                await self._stage.merger.merge([task.id], Caller(), lambda note: None, check=True)
-            except NotMerged as refused:
-                return f"it cannot be merged: {refused.cause}"
-            return ""
-
-        return str(await self._crew.progress.step(f"{self._name}.merge#{number}", merge))
+        # A check that fails without it is not its fault. The branch as a whole must still pass.
+        check = task.check_result != CheckResult.FAILED_BEFORE
+        return await self._crew.merge(f"{self._name}.merge{number}", task, check=check)
 
     async def _review(self, name: str, task: Task) -> Json:
         team = self._team
@@ -169,7 +171,7 @@ class StoryWork:
                 f"each pane that could review it has worked on it: {listing(part.players)}"
             )
         diff = clipped(await self._stage.merger.branches.diff(task.id), _LARGEST_DIFF)
-        text = self._render(team.spec.review, diff=diff, answer=self._ledger.exact(task).answer)
+        text = self._render(team.spec.review, diff=diff, open_points=task.open_points)
         brief = Brief(part, text, players, fresh=True, onto=task.branch, writes=[])
         brief = replace(brief, title=f"Review: {self._story.title}")
         review = await self._crew.ask(name, brief, read_review)

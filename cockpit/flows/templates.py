@@ -16,10 +16,10 @@ Scope = Mapping[str, object]
 
 def as_text(value: object) -> str:
     """Texts one after the other, named ones under their names, and other data as JSON."""
-    if isinstance(value, list) and all(isinstance(item, str) for item in value):
-        return "\n\n".join(value)
-    if isinstance(value, dict) and all(isinstance(item, str) for item in value.values()):
-        return "\n\n".join(f"## {name}\n{text}" for name, text in value.items())
+    if isinstance(value, list) and all(isinstance(item, str | None) for item in value):
+        return "\n\n".join(filter(None, value))
+    if isinstance(value, dict) and all(isinstance(item, str | None) for item in value.values()):
+        return "\n\n".join(f"## {name}\n{text or ''}" for name, text in value.items())
     if isinstance(value, list | dict):
         return json.dumps(value, indent=2, ensure_ascii=False)
     return "" if value is None else str(value)
@@ -36,6 +36,7 @@ class _Environment(ImmutableSandboxedEnvironment):
 _JINJA = _Environment(
     undefined=StrictUndefined, finalize=as_text, trim_blocks=True, lstrip_blocks=True
 )
+BUILT_IN = {*_JINJA.globals, "self", "loop", "true", "false", "none"}
 _JINJA.filters["quoted"] = lambda value, heading: quoted(heading, as_text(value))
 _JINJA.filters["one_line"] = lambda value: headline(as_text(value), 300)
 _JINJA.filters["span"] = span
@@ -67,6 +68,10 @@ def render(template: str, scope: Scope) -> str:
 def bare(expression: str) -> str:
     """An expression may be written with or without its braces."""
     return expression.strip().removeprefix("{{").removesuffix("}}")
+
+
+def braced(expression: str) -> str:
+    return "{{ " + bare(expression) + " }}"
 
 
 def evaluate(expression: str, scope: Scope) -> object:

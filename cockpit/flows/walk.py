@@ -1,81 +1,119 @@
 """Goes through a flow's graph. Each step starts the moment that its needs are met."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 
 from cockpit.core.errors import BadInput
+from cockpit.core.records import Json
 from cockpit.core.states import StepState
-from cockpit.core.text import headline
 from cockpit.flows.casting import Part
-from cockpit.flows.crew import Brief, Crew
-from cockpit.flows.expect import READERS
+from cockpit.flows.crew import Crew
+from cockpit.flows.doing import Doer
 from cockpit.flows.progress import EXHAUSTED, StepFailed
-from cockpit.flows.schema import MAX_ROUNDS, MAX_STEPS, Step
-from cockpit.flows.stories import Builder
-from cockpit.flows.templates import Scope, evaluate, render
+from cockpit.flows.schema import MAX_STEPS, Flow, Step
+from cockpit.flows.templates import Scope, as_text, evaluate, render
 
 
 class Skipped(StepFailed):
     """A step that it needs has failed."""
 
 
-class Walk:
-    def __init__(self, crew: Crew, parts: Mapping[str, Part]) -> None:
-        self._crew, self._parts, self._progress = crew, parts, crew.progress
+async def play(
+    flow: Flow, goal: str, crew: Crew, parts: Mapping[str, Part], branch: str | None, prefix: str
+) -> Json:
+    """Its steps' results, with its own as `result` and its `failure`, which may be empty."""
+    stage, run_id = crew.stage, crew.progress.run_id
+    if flow.branch and not branch:
+        branch = await stage.merger.branches.open_for(run_id)
+    layout = {"check": stage.plan.recipe.check, "test_targets": stage.plan.test_targets or []}
+    run: Json = {"id": run_id, "cost_usd": None, "error": None}
+    scope = {"goal": goal, "run": run, "layout": layout, **flow.constants}
+    try:
+        results = await _Walk(crew, parts, branch).group(flow.steps, scope, prefix)
+    except StepFailed as failed:
+        results, run["error"] = (
+            failed.result if isinstance(failed.result, dict) else {},
+            str(failed),
+        )
+    await stage.count_everything()
+    run["cost_usd"] = crew.progress.ledger.run(run_id).cost_usd
+    try:
+        last = as_text(results[list(flow.steps)[-1]])
+        result = render(flow.result, scope | results) if flow.result else last
+        outcome = {**results, "result": result, "failure": render(flow.fails_with, scope | results)}
+    except BadInput as wrong:
+        raise StepFailed(run["error"] or f"{prefix}result: {wrong}") from None
+    if run["error"]:
+        raise StepFailed(run["error"], outcome)
+    return outcome
 
-    async def group(
-        self, steps: Mapping[str, Step], scope: Scope, prefix: str = ""
-    ) -> dict[str, object]:
+
+class _Walk:
+    def __init__(self, crew: Crew, parts: Mapping[str, Part], branch: str | None) -> None:
+        self._crew, self._parts, self._branch = crew, parts, branch
+        self._progress, self._doer = crew.progress, Doer(crew, parts, branch)
+
+    async def group(self, steps: Mapping[str, Step], scope: Scope, prefix: str) -> Json:
         """Their results by name. What does not need a step that has failed goes on."""
 
         async def after_its_needs(name: str, step: Step) -> object:
             try:
-                given = {need: await jobs[need] for need in step.needs}
+                given = {need: await jobs[prefix + need] for need in step.needs}
             except StepFailed:
-                self._progress.note(prefix + name, StepState.SKIPPED)
+                self._progress.note(name, StepState.SKIPPED)
                 raise Skipped("") from None
-            return await self._step(prefix + name, step, {**scope, **given})
+            with self._failing(name):
+                return await self._step(name, step, {**scope, **given})
 
-        jobs = {name: asyncio.create_task(after_its_needs(name, s)) for name, s in steps.items()}
+        jobs = {
+            prefix + name: asyncio.create_task(after_its_needs(prefix + name, step))
+            for name, step in steps.items()
+        }
         return await _all(jobs, prefix)
 
-    async def _step(self, name: str, step: Step, scope: Scope) -> object:
-        def contained(work: Callable[[str, Step, Scope], Awaitable[object]]) -> Awaitable[object]:
-            return self._progress.step(name, partial(work, name, step, scope), role=step.role)
-
+    @contextmanager
+    def _failing(self, name: str) -> Iterator[None]:
+        """For what goes wrong with a step's templates or result, outside its own record."""
         try:
-            if step.when and not evaluate(step.when, scope):
-                self._progress.note(name, StepState.SKIPPED)
-                return None
-            if step.each is not None:
-                return await contained(self._each)
-            if step.repeat:
-                return await contained(self._repeat)
+            yield
         except BadInput as error:
             self._progress.note(name, StepState.FAILED, error=str(error))
             raise StepFailed(str(error)) from None
+
+    async def _holding(
+        self,
+        work: Callable[[str, Step, Scope], Awaitable[object]],
+        name: str,
+        step: Step,
+        scope: Scope,
+    ) -> object:
+        return await self._progress.step(name, partial(work, name, step, scope), role=step.role)
+
+    async def _step(self, name: str, step: Step, scope: Scope) -> object:
+        if step.when and not evaluate(step.when, scope):
+            self._progress.note(name, StepState.SKIPPED)
+            return None
+        if step.each is not None or step.repeat:
+            return await self._holding(
+                self._repeat if step.repeat else self._each, name, step, scope
+            )
         return await self._once(name, step, scope)
 
     async def _each(self, name: str, step: Step, scope: Scope) -> object:
-        items = evaluate(step.each, scope) if isinstance(step.each, str) else step.each
-        if isinstance(items, str):
-            items = [line for line in items.split("\n") if line.strip()]
-        if not isinstance(items, list | tuple | range):
-            raise BadInput(f"`each` is no list, but {headline(repr(items))}")
-        if len(items) > MAX_STEPS:
-            raise BadInput(f"`each` has {len(items)} items, over the limit of {MAX_STEPS}")
+        items = step.items(scope)
+        if len(items) > (most := step.most or MAX_STEPS):
+            raise BadInput(f"`each` has {len(items)} items, over the limit of {most}")
         jobs = {
             f"{name}[{number}]": self._once(f"{name}[{number}]", step, {**scope, "item": item})
             for number, item in enumerate(items, start=1)
         }
-        return list((await _all(jobs)).values())
+        return list((await _all(jobs, "")).values())
 
     async def _repeat(self, name: str, step: Step, scope: Scope) -> object:
-        most, earlier = evaluate(step.repeat or "", scope), list[object]()
-        if not isinstance(most, int) or not 1 <= most <= MAX_ROUNDS:
-            raise BadInput(f"`repeat` must be from 1 to {MAX_ROUNDS}, not {headline(repr(most))}")
-        for number in range(1, most + 1):
+        earlier: list[object] = []
+        for number in range(1, step.rounds(scope) + 1):
             now = {**scope, "round": number, "earlier": list(earlier)}
             earlier.append(result := await self._once(f"{name}[{number}]", step, now))
             inner = result if step.steps and isinstance(result, dict) else {}
@@ -85,71 +123,46 @@ class Walk:
 
     async def _once(self, name: str, step: Step, scope: Scope) -> object:
         if step.everyone:
-            return await self._progress.step(
-                name, partial(self._everyone, name, step, scope), role=step.role
-            )
-        return await self._excused(name, step, scope, ())
+            return await self._holding(self._everyone, name, step, scope)
+        return await self._excused(name, step, scope, [])
 
     async def _everyone(self, name: str, step: Step, scope: Scope) -> object:
         players = self._parts[step.role or ""].players
-        answers = await _all({p: self._excused(f"{name}[{p}]", step, scope, [p]) for p in players})
-        if all(answer is None for answer in answers.values()):
-            raise StepFailed(f"no {step.role} answered")
-        return answers
+        jobs = {f"{name}[{p}]": self._excused(f"{name}[{p}]", step, scope, [p]) for p in players}
+        answers = list((await _all(jobs, "")).values())
+        if all(answer is None for answer in answers):
+            raise StepFailed(f"no {step.role} answered", EXHAUSTED)
+        return dict(zip(players, answers, strict=True))
 
-    async def _excused(self, name: str, step: Step, scope: Scope, players: Iterable[str]) -> object:
+    async def _excused(self, name: str, step: Step, scope: Scope, players: list[str]) -> object:
         try:
-            try:
-                return await self._do(name, step, scope, list(players))
-            except BadInput as error:  # from a template, before the step began
-                self._progress.note(name, StepState.FAILED, error=str(error))
-                raise StepFailed(str(error)) from None
+            with self._failing(name):
+                if step.steps or step.flow:
+                    return await self._holding(self._inner, name, step, scope)
+                return await self._doer.do(name, step, scope, players)
         except StepFailed:
             if step.optional:
                 return None
             raise
 
-    async def _do(self, name: str, step: Step, scope: Scope, players: list[str]) -> object:
-        crew, read = self._crew, READERS.get(step.expect or "")
-        if step.role:
-            text = render(step.text or "", scope)
-            images = [crew.image(source, evaluate(source, scope)) for source in step.images]
-            brief = Brief(self._parts[step.role], text, players, images, step.fresh)
-            return await crew.ask(name, brief, read)
-        if step.steps:
-            return await self._progress.step(
-                name, partial(self.group, step.steps, scope, f"{name}.")
-            )
-        if step.stories:
-            return await self._progress.step(
-                name, Builder(name, step.stories, scope, crew, self._parts).build
-            )
-        if step.approve:
-            said = await crew.approval(name, render(step.approve, scope), step.expect)
-        else:
-            env = {variable: render(value, scope) for variable, value in step.env.items()}
-            line, stdin = render(step.run or "", scope), render(step.stdin, scope)
-            said = await crew.command(name, line, stdin, env, step.timeout)
-        try:
-            return read(str(said)) if read else said
-        except ValueError as error:
-            raise BadInput(f"its output cannot be used: {error}") from None
+    async def _inner(self, name: str, step: Step, scope: Scope) -> object:
+        if not isinstance(step.flow, Flow):
+            return await self.group(step.steps, scope, f"{name}.")
+        goal = render(step.goal, scope)  # all that it gets to know of this flow
+        return await play(step.flow, goal, self._crew, self._parts, self._branch, f"{name}.")
 
 
-async def _all(jobs: Mapping[str, Awaitable[object]], prefix: str = "") -> dict[str, object]:
-    """Waits for each of them, also when one has failed."""
-    ends = dict(
-        zip(jobs, await asyncio.gather(*jobs.values(), return_exceptions=True), strict=True)
-    )
-    for end in ends.values():
+async def _all(jobs: Mapping[str, Awaitable[object]], prefix: str) -> Json:
+    """Waits for each of them, also when one has failed. Results go by name, without the prefix."""
+    outcomes = await asyncio.gather(*jobs.values(), return_exceptions=True)
+    ends = dict(zip(jobs, outcomes, strict=True))
+    for end in outcomes:
         if isinstance(end, BaseException) and not isinstance(end, StepFailed):
             raise end
-    results = {name: _salvaged(end) for name, end in ends.items()}
+    results = {name.removeprefix(prefix): _salvaged(end) for name, end in ends.items()}
     for name, end in ends.items():
         if isinstance(end, StepFailed) and not isinstance(end, Skipped):
-            raise StepFailed(
-                str(end) if str(end).startswith(name) else f"{prefix}{name}: {end}", results
-            )
+            raise StepFailed(str(end) if str(end).startswith(name) else f"{name}: {end}", results)
     return results
 
 

@@ -48,7 +48,9 @@ class Document:
             self.data = loader.construct_document(root) if root else {}
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
-            raise BadInput(f"{name}:{line}: this is not valid YAML: {error.problem}.") from None
+            cure = " Put quotes around a text that starts with {{." * ("unhashable" in str(error))
+            problem = f"this is not valid YAML: {error.problem}.{cure}"
+            raise BadInput(f"{name}:{line}: {problem}") from None
         except yaml.YAMLError as error:
             raise BadInput(f"{name} is not valid YAML: {error}") from None
         except RecursionError:

@@ -35,7 +35,7 @@ MIGRATIONS = [
         repairs INTEGER NOT NULL DEFAULT 0, escalations INTEGER NOT NULL DEFAULT 0,
         title TEXT, fresh INTEGER NOT NULL DEFAULT 0, onto TEXT, writes TEXT,
         confined INTEGER NOT NULL DEFAULT 0, redacts TEXT, conflicts TEXT, read TEXT,
-        verdict TEXT, note TEXT, evidence TEXT, open_points TEXT, found TEXT,
+        verdict TEXT, note TEXT, evidence TEXT, open_points TEXT, found TEXT, lesson TEXT,
         error TEXT, answer TEXT, text TEXT NOT NULL
     );
     CREATE INDEX tasks_of_shift ON tasks (shift);

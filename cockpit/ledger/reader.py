@@ -19,7 +19,7 @@ _TASKS = """
     SELECT id, shift, target, pane, sender, state, text, created, started, ended, answer, error,
         verdict, note, evidence, open_points, parent, continues, branch, base, "commit", landed,
         "check", check_result, repairs, escalations, found, read, fresh, onto, writes, conflicts,
-        title, confined, redacts,
+        title, lesson, confined, redacts,
         (SELECT sum(tokens_in) FROM usage WHERE task = id) AS tokens_in,
         (SELECT sum(tokens_out) FROM usage WHERE task = id) AS tokens_out,
         (SELECT iif(count(*) = count(cost_usd), sum(cost_usd), NULL) FROM usage WHERE task = id)
@@ -30,7 +30,8 @@ _TASKS = """
 _RUNS = """
     SELECT id, shift, flow, state, created, ended, goal, result, error, (
         SELECT iif(count(*) = count(cost_usd), total(cost_usd), NULL) FROM (
-            SELECT usage.cost_usd FROM steps JOIN usage USING (task) WHERE run = id
+            SELECT usage.cost_usd FROM steps LEFT JOIN usage USING (task)
+            WHERE run = id AND steps.task IS NOT NULL
             UNION ALL SELECT cost_usd FROM steps
             WHERE run = id AND role IS NOT NULL AND text IS NOT NULL AND state = 'done'
         )
@@ -144,6 +145,13 @@ class LedgerReader:
 
     def runs(self, shift: int) -> list[Run]:
         return self._runs("WHERE shift = ? ORDER BY created", shift)
+
+    def latest_runs(self) -> list[Run]:
+        return self._runs("ORDER BY created DESC LIMIT 20")[::-1]
+
+    def was_discarded(self, branch: str) -> bool:
+        query = "SELECT 1 FROM events WHERE kind = 'branch.discarded' AND detail = ?"
+        return bool(self._sql(query, branch))
 
     def open_runs(self) -> list[str]:
         return [row[0] for row in self._sql("SELECT id FROM runs WHERE ended IS NULL")]

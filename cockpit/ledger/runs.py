@@ -49,13 +49,13 @@ class RunBook(TaskBook):
             )
             self.record(f"run.{state}", None, None, f"{run_id} {error or ''}".strip())
 
-    def reopen_run(self, run_id: str, again: Iterable[str]) -> None:
+    def reopen_run(self, run_id: str, again: Iterable[str], script: Json) -> None:
         """Those steps are to be done anew. What they said stays on record, under another name."""
         with self.transaction():
             self._sql(
                 "UPDATE runs SET state = 'running', shift = ?, ended = NULL, result = NULL, "
-                "error = NULL WHERE id = ?",
-                *(self.shift_id, run_id),
+                "error = NULL, script = ? WHERE id = ?",
+                *(self.shift_id, self.texts.put_data_aside(f"{run_id}.script", script), run_id),
             )
             for name in again:
                 self._sql(

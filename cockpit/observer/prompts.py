@@ -40,9 +40,11 @@ def narrative(answer: str) -> str:
     return text if len(text) <= _LONGEST_NARRATIVE else f"{text[:_LONGEST_NARRATIVE]}…"
 
 
-def retro(figures: Json, protocol: str) -> str:
+def retro(figures: Json, protocol: str, lessons: list[Json]) -> str:
+    offered = clipped("\n".join(f"{each['pane']}: {each['lesson']}" for each in lessons), 6000)
+    learnt = quoted("Lessons that agents have offered", offered or "none")
     shown = quoted(_version(protocol), printable(protocol))
-    return f"{_RETRO}\n\n{_report(figures)}\n\n{shown}"
+    return f"{_RETRO}\n\n{_report(figures)}\n\n{learnt}\n\n{shown}"
 
 
 def is_retro(text: str) -> bool:

@@ -84,7 +84,9 @@ class OpenShift:
 
         if not self._runs:
             parts = self.dispatcher, self.workshop, self.merger
-            stage = Stage(self.plan, *parts, self._access, self.count_everything)
+            stage = Stage(
+                self.plan, *parts, self._access, self.count_everything, self.waiters.delay
+            )
             self._runs = Runs(self._ledger, self.judge, stage)
         return self._runs
 

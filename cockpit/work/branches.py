@@ -46,13 +46,15 @@ class Branches:
 
     def pane_of(self, work: Branch) -> PanePlan:
         """One that has left the layout is stood in for."""
-        plan, root = self._workshop.plan, str(self._workshop.paths.root)
-        stand_in = PanePlan(work.pane, "", root, "gone", recipe=plan.recipe)
-        return next((pane for pane in plan.panes if pane.name == work.pane), stand_in)
+        panes = (pane for pane in self._workshop.plan.panes if pane.name == work.pane)
+        return next(panes, self._workshop.stand_in(work.pane))
 
     async def open_for(self, run_id: str) -> str:
         """The branch in which a run gathers its work."""
-        if (name := branch_of(run_id)) not in self._ledger.branches():
+        if (name := branch_of(run_id)) in self._ledger.branches():
+            async with self.landing:  # an empty one may be being cleared away
+                pass
+        if name not in self._ledger.branches():
             user = await git(self._repository.head)
             await git(self._repository.create_branch, name, user.commit)
             self._ledger.save_branch(Branch(name, COCKPIT, user.branch, user.commit))

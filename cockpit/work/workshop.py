@@ -11,7 +11,7 @@ from cockpit.agents import agent_class
 from cockpit.core.errors import CockpitError
 from cockpit.core.paths import Paths
 from cockpit.core.plan import PanePlan, Plan
-from cockpit.core.records import new_id
+from cockpit.core.records import COCKPIT, new_id
 from cockpit.core.text import quoted
 from cockpit.work.threads import git
 from cockpit.worktrees import Repository, Worktree, top_of
@@ -91,9 +91,19 @@ class Workshop:
             await self.sweep(tree)
         return outcome
 
-    async def run(self, line: str, variables: dict[str, str], seconds: float) -> Outcome:
-        """In the user's own checkout."""
-        return await self._run_in(self.paths.root, line, self._env_of(None) | variables, seconds)
+    async def run(
+        self, line: str, variables: dict[str, str], seconds: float, tree: Worktree | None = None
+    ) -> Outcome:
+        """For no pane. With no worktree, in the user's own checkout."""
+        nobody = self.stand_in(COCKPIT)
+        if tree:
+            await self.set_up(nobody, tree)
+        env = await asyncio.to_thread(self.environment, nobody, tree)
+        return await self._run_in(self.project_in(tree), line, env | variables, seconds)
+
+    def stand_in(self, name: str) -> PanePlan:
+        """A pane that has nothing but the layout's own recipe."""
+        return PanePlan(name, "", str(self.paths.root), "none", recipe=self.plan.recipe)
 
     async def fails_at(self, commit: str, command: str, pane: PanePlan) -> bool:
         key = commit, command, pane.recipe.setup or "", repr(pane.env)

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 
 from cockpit.agents import envelope
-from cockpit.agents.aider import screen, settings
+from cockpit.agents.aider import ghosts, screen, settings
 from cockpit.agents.aider.turn import History, Turn
 from cockpit.agents.base import Agent, Launch, Seat
 from cockpit.agents.refusals import refusal
@@ -57,6 +57,7 @@ class Aider(Agent):
         self._history = History()
         self._chat = seat.files / "chat.md"
         self._answered_at = -1
+        self._lent: list[str] = memory.setdefault("lent", [])
         self._tokens: tuple[int, int] | None = None
 
     async def launch(self) -> Launch:
@@ -176,6 +177,8 @@ class Aider(Agent):
         # Each answer is added to the log, so until it grows this is still the same question.
         if not question.reply and self.log.offset != self._answered_at:
             self._answered_at = -1
+            if (top := self.seat.plan.worktree) and question.text == screen.ADD_FILE:
+                ghosts.lend(Path(top, "".join(question.file_rows)), self._lent)
             if await self.host.press("y\r", view):
                 self._answered_at = self.log.offset
                 # Not just until it is redrawn: a second yes would become the next prompt.
@@ -201,6 +204,7 @@ class Aider(Agent):
 
     def _ending(self, turn: Turn, notes: str) -> Ending:
         self._tokens = turn.tokens
+        ghosts.take_back(self._lent)
         if "^C again to exit" in notes:
             self.memory["interrupted"] = time.time()
             return Interrupted()

@@ -7,8 +7,9 @@ from cockpit.pane.view import View, squash
 
 _PROMPT = re.compile(r"[\w -]{0,24}> ?")
 _CHOICES = re.compile(r"\(Y\)es/\(N\)o[^\[]*\[\w+\]:(\w*)$")
+ADD_FILE = "Add file to the chat?"
 _FILE_QUESTIONS = (
-    "Add file to the chat?",
+    ADD_FILE,
     "Create new file?",
     "Allow edits to file that has not been added to the chat?",
 )

@@ -14,6 +14,7 @@ from cockpit.dispatch.prompts import said_to
 from cockpit.gate.rights import Right
 from cockpit.ledger import LedgerReader
 from cockpit.observer import prompts
+from cockpit.observer.lessons import keep, lessons_of
 from cockpit.observer.report import shift_report
 from cockpit.supervisor.operations.request import Request, operation
 from cockpit.supervisor.shift import OpenShift
@@ -71,6 +72,11 @@ async def leave_files(request: Request, shift: int) -> str:
 
 
 @operation(Right.HUMAN)
+async def keep_lesson(request: Request, id: str, role: str | None) -> Json:
+    return keep(request.ledger.task(id), request.supervisor.paths.root, role)
+
+
+@operation(Right.HUMAN)
 async def retro(request: Request, id: str, shift: int | None, pane: str | None) -> Json:
     """By default it is about this shift or, while that has no finished task, the one before."""
     running, ledger = await request.shift(), request.ledger
@@ -83,7 +89,7 @@ async def retro(request: Request, id: str, shift: int | None, pane: str | None) 
         has_news = any(t.sender != OBSERVER and TaskState(t.state).final for t in tallies)
         shift = now if has_news else now - 1
     figures = await _figures(request, running, shift)
-    text = prompts.retro(figures, protocol.text)
+    text = prompts.retro(figures, protocol.text, lessons_of(ledger.tasks(figures["shift"])))
     task = _send(request, running, id, protocol.pane.name, text)
     request.tell(f"Asked {task.target} about shift {figures['shift']}, as task {task.id}.")
     return task.to_json()

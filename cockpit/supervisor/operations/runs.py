@@ -1,14 +1,21 @@
 """Runs of flows."""
 
 from cockpit.core.records import Json
-from cockpit.core.text import clean_task
+from cockpit.core.text import clean_task, listing
 from cockpit.gate.rights import Right
 from cockpit.supervisor.operations.request import Request, operation
 
 
 @operation(Right.HUMAN)
 async def run(request: Request, id: str, name: str, goal: str, flow: Json, wishes: Json) -> Json:
-    (await request.shift()).runs().start(id, name, clean_task(goal), flow, wishes)
+    shift = await request.shift()
+    graph = shift.runs().describe(flow, wishes)
+    shift.runs().start(id, name, clean_task(goal), flow, wishes)
+    for note in graph["notes"]:
+        request.tell(note)
+    players = {player for each in graph["roles"].values() for player in each}
+    if players & shift.branches.workspaces.keys() and (unseen := await shift.workshop.unseen()):
+        request.tell(f"Its worktrees will not see the uncommitted changes to {listing(unseen, 5)}.")
     return request.ledger.run(id).to_json()
 
 
@@ -31,8 +38,8 @@ async def cancel_run(request: Request, id: str) -> Json:
 
 
 @operation(Right.HUMAN)
-async def retry_run(request: Request, id: str) -> Json:
-    (await request.shift()).runs().retry(request.ledger.run(id))
+async def retry_run(request: Request, id: str, roles: dict[str, str]) -> Json:
+    (await request.shift()).runs().retry(request.ledger.run(id), roles)
     return request.ledger.run(id).to_json()
 
 

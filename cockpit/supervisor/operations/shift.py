@@ -85,6 +85,16 @@ async def status(request: Request) -> Json:
 
 
 @operation(Right.ANYONE)
+async def doctor(request: Request) -> Json:
+    from cockpit.doctor import examine_plan
+
+    await request.shift()
+    paths = request.supervisor.paths
+    settings = Settings.load(paths)
+    return await asyncio.to_thread(examine_plan, settings.plan, paths.root, settings.env)
+
+
+@operation(Right.ANYONE)
 async def catch_up(request: Request) -> None:
     """Bring the ledger up to date for someone who is about to read it."""
     await (await request.shift()).count_everything()

@@ -1,0 +1,93 @@
+"""Holds the tests against the ledger, and writes the report."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from cockpit.audit.bugs import Bug, BugLedger
+from cockpit.audit.results import Case, Result, run_tests
+from cockpit.core.errors import CockpitError
+from cockpit.core.records import Json
+from cockpit.core.secrets import Redactor
+from cockpit.core.text import headline
+
+REPORT, COVERAGE = "audit/REPORT.md", "audit/coverage.json"
+
+
+def objections(root: Path, bug_id: str | None, *, red: bool) -> list[str]:
+    """To the baseline, and to that bug's test, which must be red or else green."""
+    bug, cases = BugLedger.load(root).bug(bug_id) if bug_id else None, run_tests(root)
+    wanted = Result.RED if red else Result.PASSED
+    if bug and _result(bug, cases) is not wanted:
+        return [*_baseline_gaps(cases), f"Wanted: a test that {wanted}. {_describe(bug, cases)}"]
+    return [*_baseline_gaps(cases)]
+
+
+def examine(root: Path, *, needs_baseline: bool) -> Json:
+    """Brings the ledger and the report up to date with what the tests show."""
+    ledger = BugLedger.load(root)
+    try:
+        cases = run_tests(root)
+        gaps = [
+            *_baseline_gaps(cases),
+            *(gap for bug in ledger.bugs for gap in _update(bug, cases)),
+        ]
+    except CockpitError as error:
+        cases, gaps = [], [str(error)]
+    passing = sum(not case.bug and case.result is Result.PASSED for case in cases)
+    if needs_baseline and not passing:
+        gaps.append("No baseline test passes.")
+    gaps += [f"The finding {name} has not been triaged." for name in ledger.untriaged(root)]
+    gaps = [*map(Redactor(), gaps)]
+    ledger.save(root)
+    report = "\n".join(_report(ledger, passing, gaps, root)) + "\n"
+    (root / REPORT).write_text(report, encoding="utf-8")
+    serious = [bug.model_dump() for bug in ledger.bugs if bug.is_serious]
+    return {"gaps": gaps, "serious": serious, "report": report}
+
+
+def _baseline_gaps(cases: list[Case]) -> Iterator[str]:
+    for case in cases:
+        if not case.bug and case.result in (Result.RED, Result.CRASHED):
+            yield f"The baseline test {case}"
+
+
+def _result(bug: Bug, cases: list[Case]) -> Result | None:
+    """The worst of its tests."""
+    results = {case.result for case in cases if case.bug == bug.id}
+    order = Result.CRASHED, Result.RED, Result.SKIPPED, Result.PASSED
+    return next((result for result in order if result in results), None)
+
+
+def _describe(bug: Bug, cases: list[Case]) -> str:
+    own = "; ".join(str(case) for case in cases if case.bug == bug.id)
+    return f"{bug.id}: {own or f'no test has bug_{bug.id[1:]} in its name'}"
+
+
+def _update(bug: Bug, cases: list[Case]) -> Iterator[str]:
+    result = _result(bug, cases)
+    if result is Result.RED:
+        bug.state, bug.was_red = "open", True
+    elif result is Result.PASSED and bug.was_red:
+        bug.state = "fixed"
+    else:
+        yield f"No test shows {_describe(bug, cases)}"
+
+
+def _report(ledger: BugLedger, passing: int, gaps: list[str], root: Path) -> Iterator[str]:
+    still_open = sum(bug.state == "open" for bug in ledger.bugs)
+    yield "# Audit report\n"
+    yield f"Open bugs: {still_open}. Fixed: {len(ledger.bugs) - still_open}. "
+    yield f"Findings rejected: {len(ledger.rejected)}. Baseline tests that pass: {passing}."
+    if gaps:
+        yield "\n## Gaps in the audit itself\n"
+        yield from (f"- {headline(gap, 400)}" for gap in gaps)
+    if ledger.bugs:
+        yield "\n## Bugs\n"
+    for bug in ledger.bugs:
+        facts = f"{bug.severity}, {bug.state}"
+        yield f"- {bug.id} ({facts}): {headline(bug.title, 200)}. See {', '.join(bug.findings)}"
+    if (root / COVERAGE).exists():
+        yield "\n## Coverage\n"
+        for cell in json.loads((root / COVERAGE).read_bytes()):
+            yield headline("- {surface}, {area}: {state} by {by}. {note}".format_map(cell), 300)
