@@ -2,6 +2,7 @@
 # Needs git, aider, Claude Code (logged in) and DEEPSEEK_API_KEY. In a copy, add your `check`.
 models:
   cheap: {model: deepseek/deepseek-chat, api_key: os.environ/DEEPSEEK_API_KEY}
+test_targets: [localhost]
 roles: {builder: [aider, opus], routine: sonnet, hard: opus}
 tabs:
   - name: builders

@@ -139,6 +139,11 @@ def _check_players(step: Step, on_branch: bool, parts: dict[str, Part], plan: Pl
         part = parts[role]
         writes = part.writes if step.writes is None else step.writes
         builds = role == step.stories.builder if step.stories else on_branch and writes != []
+        if part.confined and plan.test_targets is None:
+            raise BadInput(
+                f"The role {role} may reach only the layout's test targets, and it names none.\n"
+                "Add `test_targets: [localhost]`, or `[]`, then: cockpit down; cockpit up"
+            )
         others = [name for name in part.players if name not in _workers(plan)]
         # One that can read files must read those of the run's branch.
         leads = [p.name for p in plan.panes if p.role.delegates and p.name in part.panes]

@@ -77,7 +77,7 @@ class _Linker:
                 self._document.fail((*place, name), f"the name {name} is taken. Rename this step.")
             own = set(self._uses(step, (*place, name), outer | steps.keys()))
             try:
-                self._settle(step)
+                self._settle(step, dict.fromkeys(name for name in steps if steps[name].is_off))
             except BadInput as error:
                 self._document.fail((*place, name), str(error))
             step.needs = [other for other in steps if other in own]
@@ -100,18 +100,19 @@ class _Linker:
             self._document.fail(place, f"no step or option gives a result {name}. {nearest}")
         return names
 
-    def _settle(self, step: Step) -> None:
+    def _settle(self, step: Step, skipped: dict[str, None]) -> None:
         """Whatever depends on no result is decided now, and so is refused now if it is wrong."""
+        known = self._constants | skipped
 
-        def is_known(expression: object) -> bool:
-            return isinstance(expression, str) and self._constants.keys() >= templates.names_in(
-                templates.braced(expression)
+        def is_known(expression: str | None) -> bool:
+            return bool(
+                expression and known.keys() >= templates.names_in(templates.braced(expression))
             )
 
-        if step.when and is_known(step.when):
-            step.when = None if templates.evaluate(step.when, self._constants) else OFF
+        if is_known(step.when):
+            step.when = None if templates.evaluate(step.when or "", known) else OFF
         if is_known(step.repeat):
-            step.rounds(self._constants)
+            step.rounds(known)
         if step.shape:
             check_shape_itself(step.shape)
         if isinstance(step.flow, str):

@@ -9,17 +9,18 @@ import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
+from cockpit.client.observer import ObserverClient
+from cockpit.client.runs import RunClient
 from cockpit.connection import Connection
 from cockpit.core.errors import NotRunning
 from cockpit.core.files import image_type, read_text
 from cockpit.core.paths import Paths, write_private
 from cockpit.core.records import HUMAN, Json, Pane, Status, Task, Turn, Waiver, new_id
 from cockpit.core.text import clean_task, quoted
-from cockpit.observer_client import ObserverClient
-from cockpit.run_client import RunClient
 
 if TYPE_CHECKING:
     from cockpit.core.gaps import Gap
@@ -71,28 +72,10 @@ class Client:
 
         `offer_pull` is called for each model that Ollama lacks, and may pull it.
         """
-        from concurrent.futures import ThreadPoolExecutor
+        from cockpit.client.starting import start
 
-        from cockpit import doctor, processes
-        from cockpit.layout import load_plan
-
-        if self.paths.choice.exists():  # an open shift goes on as it was started
-            before = json.loads(self.paths.choice.read_bytes())
-            layout, mux = layout or before["layout"], mux or before["mux"]
-        plan, env = load_plan(self.paths.root, layout, mux), dict(os.environ)
-        fresh = not self._has_open_panes()
-        try:
-            gaps = doctor.prepare(plan, self.paths, env, offer_pull) if fresh else []
-            with ThreadPoolExecutor() as meanwhile:
-                others = fresh and meanwhile.submit(doctor.other_gaps, plan, self.paths.root, env)
-                started = self._call("up", plan=plan.to_json(), env=env)
-        finally:
-            if not self.paths.shift.exists():  # Ollama may have been started for nothing
-                processes.end(processes.owned(self.paths))
-        if others:
-            gaps += others.result()
-            layout = os.path.abspath(layout) if layout and os.path.isfile(layout) else layout
-            write_private(self.paths.choice, json.dumps({"layout": layout, "mux": mux}))
+        call_up, fresh = partial(self._call, "up"), not self._has_open_panes()
+        started, gaps = start(self.paths, call_up, layout, mux, offer_pull, fresh=fresh)
         return Started(Status.from_json(started["status"]), started["differences"], gaps)
 
     def doctor(self, layout: str | None = None, mux: str | None = None) -> Json:
@@ -305,15 +288,10 @@ class Client:
         """Branches outlast the shift, so with none open the last one's layout is sent along."""
         if self.paths.shift.exists() or not self.paths.ledger.exists():
             return self._call(op, **arguments)
-        from cockpit.layout import load_plan
+        from cockpit.client.starting import last_plan
 
-        chosen = next((p for p in (self.paths.choice, self.paths.last_choice) if p.exists()), None)
-        plan = load_plan(
-            self.paths.root, json.loads(chosen.read_bytes())["layout"] if chosen else None, "none"
-        )
-        return self._call(
-            op, setting={"plan": plan.to_json(), "env": dict(os.environ)}, **arguments
-        )
+        setting = {"plan": last_plan(self.paths).to_json(), "env": dict(os.environ)}
+        return self._call(op, setting=setting, **arguments)
 
     def _has_open_panes(self) -> bool:
         with suppress(NotRunning):
