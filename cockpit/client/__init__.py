@@ -5,7 +5,6 @@ with Client() as cockpit:
     print(task.state, task.answer)
 """
 
-import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -18,7 +17,7 @@ from cockpit.client.runs import RunClient
 from cockpit.connection import Connection
 from cockpit.core.errors import NotRunning
 from cockpit.core.files import image_type, read_text
-from cockpit.core.paths import Paths, write_private
+from cockpit.core.paths import Paths
 from cockpit.core.records import HUMAN, Json, Pane, Status, Task, Turn, Waiver, new_id
 from cockpit.core.text import clean_task, quoted
 
