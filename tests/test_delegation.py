@@ -201,6 +201,9 @@ def test_its_worktree_follows_the_users_branch_and_keeps_its_own_edits(project):
     tree = worktree(project, "lead")
     wait_for(lambda: (tree / "later.py").exists() and (tree / "NOTES.md").exists(), "it to follow")
     assert "later.py" not in project.run("diff", "lead").stdout
+    project.git("checkout", "-qb", "other")
+    assert "does not see your current branch" in project.run("send", "lead", ":", "--wait").stderr
+    project.git("checkout", "-q", "main")
     project.run("merge", "lead")
 
 

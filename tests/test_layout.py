@@ -115,3 +115,18 @@ def test_the_full_cockpit_has_its_four_tabs(tmp_path):
     assert [(pane.agent, pane.model) for pane in tabs["dev"]] == [("aider", "cheap")] * 4
     with pytest.raises(BadInput, match="Did you mean full"):
         load_plan(tmp_path, "ful")
+
+
+@pytest.mark.parametrize(
+    ("pane", "message"),
+    [
+        ("name: a, escalate_to: b", "a needs `worktree: true`, or b cannot see its work"),
+        ("name: a..b, worktree: true", "git allows no branch named cockpit/a..b"),
+        ("name: a.lock, worktree: true", "git allows no branch named cockpit/a.lock"),
+    ],
+)
+def test_a_pane_whose_work_would_go_astray_is_refused(load, tmp_path, pane, message):
+    (tmp_path / ".git").mkdir()
+    panes = f"[{{agent: claude, {pane}}}, {{agent: claude, name: b, worktree: true}}]"
+    with pytest.raises(BadInput, match=message):
+        load(f"tabs: [{{name: dev, panes: {panes}}}]")

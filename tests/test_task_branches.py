@@ -11,6 +11,7 @@ from tests.harness.team import Latch, events, heard, script_pane, worktree
 pytestmark = pytest.mark.xdist_group("task branches")
 
 CHECK = 'echo "checked $(ls -d bad* 2>/dev/null)"; touch made-by-check; sh ./extra && ! ls bad*'
+SHELL = {"agent": "repl", "command": ["sh"], "env": {"PS1": "ok> "}, "prompt": "ok> $"}
 
 
 @pytest.fixture(scope="module")
@@ -21,13 +22,18 @@ def shared():
         project.write(".gitignore", ".env\ninstalled\n")
         project.write(".worktreeinclude", ".env\n")
         project.write(".env", "PRIVATE=1\n")
+        (project.root / "empty").mkdir()
+        project.write("install", "")
         project.layout(
             script_pane(project, "w", count=2, worktree=True, escalate_to="senior"),
             script_pane(project, "senior", worktree=True, timeout=600),
             script_pane(project, "shared", check="! ls wrong*"),
+            script_pane(project, "local", check="sh installed"),
+            script_pane(project, "nested", worktree=True, cwd="empty"),
+            {"name": "typed", "worktree": True, "escalate_to": "senior", **SHELL},
             check=CHECK,
-            setup="cat deps.txt >>installed",
-            setup_files="deps.txt",
+            setup="cat deps.txt >>installed; sh ./install",
+            setup_files=["deps.txt", "install"],
         )
         project.git("add", ".")
         project.git("commit", "-m", "Set up")
@@ -41,7 +47,7 @@ def project(shared):
     yield shared
     shared.git("checkout", "-qf", "main")
     shared.git("reset", "-q", "--hard", start)
-    shared.git("clean", "-fdq")
+    shared.git("clean", "-fdq", "--exclude=empty")
 
 
 def head(project, ref="HEAD"):
@@ -56,6 +62,16 @@ def commit(project, name, text):
 
 def branches(project):
     return project.git("branch", "--format=%(refname:short)").split()
+
+
+def changed(project, task):
+    return project.git("diff", "--name-only", f"main...{task.branch}").split()
+
+
+def type_in(project, pane, line):
+    project.wait_for_screen(pane, "ok>")
+    (script := project.scratch / "typed.sh").write_text(line)
+    project.client.keys(pane, f"sh {script}", "Enter")
 
 
 def test_a_task_ends_as_a_checked_commit_and_is_merged(project):
@@ -248,6 +264,113 @@ def test_a_branch_that_the_user_merges_with_git_is_noticed(project):
     wait_for(lambda: project.client.show(task.id).landed == "merged", "the merge to be noticed")
 
 
+def test_work_added_during_the_merges_check_stays_unmerged(project):
+    latch = Latch(project)
+    commit(project, "extra", f"case $PWD in *.merge) {latch.line};; esac")
+    first = project.ask("w", "touch early")
+    merging = project.start("merge", first.id)
+    latch.wait_until_reached()
+    late = project.wait(project.client.send("w", "touch late", continues=first.id))
+    latch.open()
+    assert "more work meanwhile" in merging.communicate()[0]
+    assert (project.root / "early").exists() and changed(project, late) == ["late"]
+    assert project.client.merge(late.id)["merged"] == [late.branch]
+
+
+def test_an_agent_that_breaks_setup_may_repair_it(project):
+    task = project.ask("w-1", "if [ -s install ]; then : >install; else echo false >install; fi")
+    assert (task.verdict, task.repairs) == ("complete", 1)
+    assert "could not run" in heard(project, "w-1")
+    broken = project.ask("senior", "echo false >install; echo Verdict: blocked")
+    project.run("restart", "senior")
+    mended = project.wait(project.client.send("senior", ": >install", continues=broken.id))
+    assert mended.verdict == "complete"
+
+
+def test_a_check_that_needs_ignored_files_has_its_baseline_in_the_users_checkout(project):
+    runs = project.scratch / "runs"
+    project.write("installed", f"echo >>{runs}; ! ls broken*")
+    task = project.ask("local", "if [ -e broken ]; then mv broken whole; else touch broken; fi")
+    assert (task.verdict, task.repairs) == ("complete", 1)
+    project.ask("local", "true")
+    assert runs.read_text().count("\n") == 3  # before the task, and after each of its turns
+    project.write("broken-by-hand", "")
+    task = project.ask("local", "touch innocent")
+    assert (task.repairs, task.note) == (0, "the check already failed before the task")
+
+
+def test_a_branch_with_anothers_commits_is_left_alone(project):
+    theirs = project.git("commit-tree", "-p", "HEAD", "-m", "Theirs", "HEAD^{tree}").strip()
+    project.git("branch", "cockpit/nested", theirs)
+    task = project.ask("nested", "touch ours")
+    (worktree(project, "nested") / "by-hand").touch()
+    project.client.merge(task.id, "nested")
+    assert (project.root / "empty/ours").exists() and (project.root / "by-hand").exists()
+    assert head(project, "cockpit/nested") == theirs
+
+
+def test_a_folder_with_no_tracked_file_stays_under_its_agent(project):
+    for name in ("one", "two"):
+        assert changed(project, project.ask("nested", f"touch {name}")) == [f"empty/{name}"]
+
+
+def test_setup_loses_no_edit_and_leaves_no_work_when_it_is_cancelled(project):
+    latch = Latch(project)
+    commit(project, "install", f"touch half-made-$$; {latch.line}")
+    cancelled = project.client.send("w-2", "true")
+    latch.wait_until_reached()
+    project.client.cancel(cancelled.id)
+    commit(project, "install", (latch := Latch(project)).line)
+    task = project.client.send("w-2", "true")
+    latch.wait_until_reached()
+    (worktree(project, "w-2") / "notes.txt").write_text("by a human\n")
+    latch.open()
+    project.wait(task)
+    assert project.git("log", "--glob=refs/cockpit/leftovers", "--oneline", "-Sby a human")
+    assert project.git("log", "--branches", "--oneline", "--", "half-made-*") == ""
+
+
+def test_a_merge_tells_of_all_that_it_leaves(project):
+    task = project.ask("w-2", "touch tried")
+    (worktree(project, "w-2") / "by-hand").touch()
+    trial = str(project.client.path(task.id))
+    project.git("-C", trial, "commit", "--allow-empty", "-m", "While trying it")
+    project.git("checkout", "-q", task.branch)
+    said = project.run("merge", task.id).stdout
+    assert "tried" in project.git("ls-tree", "main")
+    assert f"{task.branch} is checked out" in said and "are on cockpit/w-2" in said
+    ref = said.partition("It is kept as ")[2].split()[0].rstrip(".")
+    assert project.git("log", "-1", "--format=%s", ref) == "While trying it\n"
+
+
+def test_a_typed_prompt_takes_no_branch_that_awaits_escalation(project):
+    busy, typing = Latch(project), Latch(project)
+    project.client.send("senior", busy.line)
+    busy.wait_until_reached()
+    (script := project.scratch / "task.sh").write_text(
+        '[ $COCKPIT_PANE = senior ] || { touch first; echo "Verdict: blocked"; }'
+    )
+    task = project.client.send("typed", f"sh {script}")
+    wait_for(lambda: project.client.show(task.id).escalations, "the escalation")
+    project.wait_for_state("typed", "idle")
+    type_in(project, "typed", f"touch mine; {typing.line}")
+    typed = wait_for(lambda: (last := project.client.tasks()[-1]).id != task.id and last, "a task")
+    typing.open()
+    typed = project.wait(typed)
+    busy.open()
+    assert changed(project, project.wait(task)) == ["first"] and "mine" in changed(project, typed)
+
+
+def test_a_follow_up_that_never_began_leaves_no_conflict(project):
+    first = project.ask("w-1", "echo theirs >notes.txt")
+    commit(project, "notes.txt", "mine\n")
+    commit(project, "install", (latch := Latch(project)).line)
+    follow_up = project.client.send("w-1", "true", continues=first.id)
+    latch.wait_until_reached()
+    project.client.cancel(follow_up.id)
+    wait_for(lambda: head(project, first.branch) == first.commit, "the branch to be as it was")
+
+
 def test_down_keeps_and_lists_all_work_and_it_can_be_merged_afterwards():
     with Project() as project:
         project.up(script_pane(project, "w", count=2, worktree=True))
@@ -263,6 +386,17 @@ def test_down_keeps_and_lists_all_work_and_it_can_be_merged_afterwards():
         assert all((project.root / name).exists() for name in ("finished", "begun", "untracked"))
         assert branches(project) == ["main"]
         wait_for(lambda: not project.processes(), "nothing to be left running")
+
+
+def test_down_saves_the_work_of_a_pane_that_has_left_the_layout():
+    with Project() as project:
+        project.up(script_pane(project, "old", worktree=True))
+        task = project.client.send("old", f"touch precious; {(latch := Latch(project)).line}")
+        latch.wait_until_reached()
+        project.reboot()
+        project.up(script_pane(project, "new"))
+        assert f"cockpit/{task.id} (from old)" in project.run("down").stdout
+        assert "precious" in project.git("ls-tree", f"cockpit/{task.id}")
 
 
 def test_a_setup_that_fails_is_named_and_a_check_has_a_timeout():

@@ -212,7 +212,7 @@ def test_setup_is_needed_again_when_its_files_change_and_leaves_no_work(scene):
     files = [worktree.path / "*.py", worktree.path / "missing"]
     assert worktree.needs_setup("make", files)
     scene.sh("mkdir gen env; touch gen/made env/pyvenv.cfg lock; echo 2 > a.py", worktree)
-    worktree.adopt_leftovers("make", files)
+    worktree.adopt_leftovers("make", files, ASIDE)
     assert worktree.is_clean()
     assert not worktree.needs_setup("make", files)
     assert worktree.needs_setup("make all", files)

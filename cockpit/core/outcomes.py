@@ -23,12 +23,14 @@ def merged(outcome: Json) -> str:
     if not outcome["merged"]:
         return "That has been merged already."
     checked = "The check passed." if outcome["checks"] else "No check ran."
-    return (
+    said = (
         f"Merged {', '.join(outcome['merged'])} into {outcome['into']}, "
         f"which is now at {outcome['commit'][:8]}. {checked}"
     )
+    return "\n".join([said, *outcome["notes"]])
 
 
 def discarded(outcome: Json) -> str:
     branch, ref = outcome["discarded"], outcome["saved_as"]
-    return f"Discarded {branch}. To get it back: git branch {branch} {ref}"
+    said = f"Discarded {branch}. To get it back: git branch {branch} {ref}"
+    return "\n".join([said, *outcome["notes"]])

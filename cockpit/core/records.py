@@ -90,6 +90,9 @@ class Task:
     images: Sequence[str] = ()
     """Private copies of what was attached, kept until the shift is over."""
 
+    def not_over(self, first: str = "wait") -> str:
+        return f"Task {self.id} is still {self.state}. First: cockpit {first} {self.id}"
+
     @property
     def subject(self) -> str:
         """What to list it by."""

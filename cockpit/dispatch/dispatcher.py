@@ -14,7 +14,7 @@ from cockpit.dispatch.judge import Judge
 from cockpit.dispatch.runner import PaneRunner
 from cockpit.gate.rights import Caller
 from cockpit.ledger import Event, Ledger
-from cockpit.work.workspace import branch_of
+from cockpit.work.names import is_own
 
 _MAKES_WORK = ("task.queued", "task.returned", "turn.queued")
 
@@ -62,6 +62,11 @@ class Dispatcher:
         if target not in takers:
             raise BadInput(f"{target} has no agent, so it takes no tasks. {suggest('', takers)}")
         return self._targets[target]
+
+    def place(self, task: Task) -> str:
+        """The pane that has it, or the pane or pool that it waits for."""
+        turn = self._ledger.open_turn(task.id)
+        return (turn.pane or turn.target) if turn else task.pane or task.target
 
     def panes(self) -> list[Pane]:
         queued = self._ledger.queue_lengths()
@@ -136,8 +141,7 @@ class Dispatcher:
     def fail_strays(self) -> None:
         """End the tasks of panes that the layout no longer has."""
         for task in self._ledger.open_tasks():
-            turn = self._ledger.open_turn(task.id)
-            name = (turn.pane or turn.target) if turn else task.pane or task.target
+            name = self.place(task)
             if not any(runner.turns for runner in self._targets.get(name, [])):
                 state = TaskState.INTERRUPTED if task.started else TaskState.FAILED
                 self._judge.finish(task, state, error=f"the layout no longer has an agent {name}")
@@ -155,18 +159,16 @@ class Dispatcher:
 
     def _ended(self, task_id: str, first: str) -> Task:
         if not (task := self._ledger.task(task_id)).state.final:
-            raise BadInput(
-                f"Task {task.id} is still {task.state}. First: cockpit {first} {task.id}"
-            )
+            raise BadInput(task.not_over(first))
         return task
 
     def _to_continue(self, task_id: str, members: list[PaneRunner]) -> Task:
         earlier = self._ended(task_id, "wait")
-        if earlier.branch not in self._ledger.branches():
+        if not earlier.branch or earlier.branch not in self._ledger.branches():
             return earlier
         for member in members:
-            is_its_own = earlier.branch == branch_of(member.plan.name)
-            is_a_panes = earlier.branch == branch_of(earlier.pane or "")
+            is_its_own = is_own(earlier.branch, member.plan.name)
+            is_a_panes = is_own(earlier.branch, earlier.pane or "")
             if not is_its_own and (
                 is_a_panes or not member.plan.worktree or member.plan.role.delegates
             ):

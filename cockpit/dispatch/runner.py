@@ -20,6 +20,7 @@ from cockpit.core.errors import BadInput, CockpitError
 from cockpit.core.records import Pane
 from cockpit.core.states import PaneState, TaskState
 from cockpit.core.text import printable, span
+from cockpit.dispatch import symptoms
 from cockpit.dispatch.steward import Steward
 from cockpit.dispatch.turns import Turns
 from cockpit.ledger import Ledger
@@ -32,7 +33,6 @@ _RESTART_DELAYS = (0.5, 1, 2, 4)
 _STEADY_SECONDS = 60
 _REDRAW_SECONDS = 1
 _RETRY_SECONDS = 1
-_STALL_SECONDS = 0.5
 _LAST_LINES = 6
 
 log = logging.getLogger(__name__)
@@ -157,31 +157,13 @@ class PaneRunner:
         if view.stop_signal or view.fault:
             self.steward.let_go()
         if view.stop_signal:
-            cause = signal.Signals(view.stop_signal).name
-            cure = "press a key in it" if cause == "SIGTSTP" else f"kill -CONT {view.pid}"
-            return Condition(PaneState.STOPPED, f"suspended by {cause}; to go on, {cure}")
+            return symptoms.suspended(view.stop_signal, view.pid)
         if view.fault:
             return Condition(PaneState.UNKNOWN, view.fault)
         if not self.turns:
             return IDLE
         condition = await self.turns.advance(view, self.obstacle())
-        return self._stalled(view, condition) or self._doubt(self.turns, condition)
-
-    def _stalled(self, view: View, condition: Condition) -> Condition | None:
-        """No event tells of a stopped process that is not the host's own child."""
-        if condition.state not in (PaneState.STARTING, PaneState.BUSY) or not view.pid:
-            return None
-        self.wake(max(_STALL_SECONDS, min(view.silent_for / 10, 5)))
-        if view.silent_for < _STALL_SECONDS or not (child := processes.stopped_child(view.pid)):
-            return None
-        name, in_background = child
-        reason = f"{name} is suspended"
-        if in_background:
-            reason += (
-                " by SIGTTIN or SIGTTOU: it was put in the background and cannot use the terminal."
-                " If `timeout` wraps it, write `timeout --foreground`"
-            )
-        return Condition(PaneState.STOPPED, reason)
+        return symptoms.stalled(view, condition, self.wake) or self._doubt(self.turns, condition)
 
     def _doubt(self, turns: Turns, condition: Condition) -> Condition:
         """A screen that is half drawn is not yet `unknown`; one that never gets ready is."""
@@ -194,7 +176,8 @@ class PaneRunner:
         return condition
 
     async def _without_agent(self, view: View) -> Condition:
-        cause = self._cause_of_death(view)
+        was_ended = bool(self.turns and self.turns.was_ended)
+        cause = symptoms.cause_of_death(view, self.plan.agent or "the shell", was_ended)
         if self.turns:
             self.turns.lose_agent(f"the agent was lost: {cause}")
         if self._start_at is None and self.status.state is not PaneState.DEAD:
@@ -226,16 +209,6 @@ class PaneRunner:
         self._start_at = time.monotonic() + _RESTART_DELAYS[self._failures]
         self._failures += 1
         return ""
-
-    def _cause_of_death(self, view: View) -> str:
-        program = self.plan.agent or "the shell"
-        if view.exit_code is None:
-            return "the pane was closed, or its host was killed"
-        if self.turns and self.turns.was_ended:
-            return f"{program} ignored the interrupt, and was ended"
-        if view.exit_code < 0:
-            return f"{program} was ended by signal {-view.exit_code}"
-        return f"{program} exited with {view.exit_code}"
 
     async def _spawn(self) -> Condition:
         self._start_at, self._spawned_at = None, time.monotonic()

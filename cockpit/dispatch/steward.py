@@ -16,7 +16,7 @@ from cockpit.dispatch.judge import Findings, Judge
 from cockpit.ledger import Ledger
 from cockpit.work.branches import Branches
 from cockpit.work.threads import git
-from cockpit.work.workshop import Workshop
+from cockpit.work.workshop import SetupFailed, Workshop
 
 
 class Steward:
@@ -160,8 +160,14 @@ class Steward:
             self._cannot_open = str(error)
 
     async def _set_up(self) -> None:
-        if self._space:
+        assert self._space
+        try:
             await self._workshop.set_up(self._plan, self._space.tree, self._say)
+        except SetupFailed as failed:
+            if self._space.branch not in self._ledger.branches():
+                raise
+            # The work on the branch may be the cause, and only the agent can mend that.
+            self._ledger.record("setup.failed", self._plan.name, self._about, str(failed))
 
     async def _prepare(self, turn: Turn) -> None:
         task = self._ledger.task(turn.task)
@@ -173,7 +179,7 @@ class Steward:
                 await self._space.enter(task)
                 await self._set_up()
             elif not task.base and self._workshop.has_repository:
-                self._ledger.amend(task.id, base=await self._snapshot())
+                self._ledger.amend(task.id, base=await self._base_for(task))
             self._is_ready = True
         except StorageError:
             self._claimed = None
@@ -181,6 +187,14 @@ class Steward:
         except CockpitError as error:
             if not (task := self._ledger.task(task.id)).state.final:
                 self.judge.finish(task, TaskState.FAILED, error=str(error))
+        finally:
+            if self._space and self._ledger.task(task.id).state.final:
+                await self._branches.follow_if_possible(self._space)
+
+    async def _base_for(self, task: Task) -> str:
+        if (command := self._plan.recipe.check) and not task.check:
+            return await self._branches.baselines.take(command, self._plan, self._say)
+        return await self._workshop.snapshot()
 
     async def _settle(self, turns: list[Turn]) -> None:
         """Gate, commit, check and verdict, in that order."""
@@ -209,7 +223,7 @@ class Steward:
             if is_gated and not agent_class(self._plan.agent or "").has_tool_hooks:
                 await self._look_outside(turn)
         elif task.base:
-            now = await self._snapshot()
+            now = await self._workshop.snapshot()
             self._ledger.amend(task.id, commit=now if now != task.base else None, check_result=None)
         self._ledger.mark_saved(turn)
         return told
@@ -219,9 +233,6 @@ class Steward:
         shop = self._workshop
         if paths := await git(shop.repository.changed_since, turn.started or 0, shop.caches):
             self._ledger.record("gate.outside", self._plan.name, turn.task, listing(paths))
-
-    async def _snapshot(self) -> str:
-        return (await git(self._workshop.repository.snapshot, self._workshop.caches)).commit
 
     async def _examine(self, turn: Turn, violation: str | None) -> Findings:
         task = self._ledger.exact(self._ledger.task(turn.task))
@@ -237,10 +248,14 @@ class Steward:
             command, self._plan, self._space.tree if self._space else None
         )
         result = CheckResult.PASSED if outcome.passed else CheckResult.FAILED
+        baselines = self._branches.baselines
+        if not self._space and task.commit:
+            baselines.note(task.commit, command, self._plan, outcome.passed)
         # A check that came with the task is its goal, and may well fail at first.
         if not outcome.passed and not task.check and task.base:
             self._say("looks whether the check failed before")
-            if await self._workshop.fails_at(task.base, command, self._plan):
+            failed_at = self._workshop.fails_at if self._space else baselines.failed_at
+            if await failed_at(task.base, command, self._plan):
                 result = CheckResult.FAILED_BEFORE
         self._ledger.amend(task.id, check_result=result)
         kind = "check.passed" if outcome.passed else "check.failed"

@@ -73,11 +73,6 @@ class Waiters:
         except (NotRunning, Refused) as stuck:
             return str(stuck)
 
-    def _place(self, task: Task) -> str:
-        """The pane that has it, or the pane or pool that it waits for."""
-        turn = self._ledger.open_turn(task.id)
-        return (turn.pane or turn.target) if turn else task.pane or task.target
-
     def _needs(self, task: Task, pane: str, seen: set[str]) -> bool:
         """Whether it cannot end until that pane is free."""
         if task.state.final or task.id in seen:
@@ -87,13 +82,13 @@ class Waiters:
             awaited = (self._ledger.task(w.task) for w in self._waiters if w.pane == name)
             return name == pane or any(self._needs(t, pane, seen | {task.id}) for t in awaited)
 
-        members = self._dispatcher.members(self._place(task))
+        members = self._dispatcher.members(self._dispatcher.place(task))
         return all(is_held_up(member.plan.name) for member in members) or any(
             self._needs(child, pane, seen | {task.id}) for child in self._ledger.children(task.id)
         )
 
     def _delay(self, task: Task) -> str | None:
-        turn, place = self._ledger.open_turn(task.id), self._place(task)
+        turn, place = self._ledger.open_turn(task.id), self._dispatcher.place(task)
         members, kept = self._dispatcher.members(place), f"\nTask {task.id} is kept until then."
         if not turn:
             children = [c for c in self._ledger.children(task.id) if not c.state.final]

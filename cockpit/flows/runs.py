@@ -20,7 +20,7 @@ from cockpit.flows.progress import EXHAUSTED, Progress, StepFailed
 from cockpit.flows.schema import Flow
 from cockpit.flows.walk import play
 from cockpit.ledger import Event, Ledger
-from cockpit.work.workspace import branch_of
+from cockpit.work.names import branch_of
 from cockpit.worktrees import GitError
 
 _RETRY_SECONDS = 5

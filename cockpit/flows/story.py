@@ -17,7 +17,7 @@ from cockpit.flows.expect import read_review
 from cockpit.flows.plan import Story
 from cockpit.flows.progress import EXHAUSTED, StepFailed
 from cockpit.flows.templates import Scope, render
-from cockpit.work.workspace import branch_of
+from cockpit.work.names import branch_of
 
 _ONE_FINDING, _ALL_FINDINGS = 400, 2000
 _LARGEST_DIFF = 200_000

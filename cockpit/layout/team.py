@@ -76,6 +76,8 @@ def in_own_worktree(pane: PanePlan, document: Document, place: Place, root: Path
         document.fail(place, f"a worktree needs a git repository. In {root}, run: git init")
     if not Path(pane.cwd).is_relative_to(top):
         document.fail((*place, "cwd"), f"{pane.cwd} is outside the repository. Change cwd.")
+    if ".." in pane.name or pane.name.endswith((".", ".lock")):
+        document.fail(place, f"git allows no branch named cockpit/{pane.name}. Rename this pane.")
     worktree = Path(pane.worktree, pane.name)
     return replace(
         pane, worktree=str(worktree), cwd=str(worktree / Path(pane.cwd).relative_to(top))
@@ -95,6 +97,9 @@ def check_escalation(pane: PanePlan, panes: list[PanePlan], document: Document, 
     for member in above:
         if pane.worktree and not member.worktree:
             problem = f"{member.name} needs `worktree: true` to take over a branch of {pane.name}."
+            document.fail(place, problem)
+        if member.worktree and not pane.worktree and agent_class(pane.agent or "").edits:
+            problem = f"{pane.name} needs `worktree: true`, or {member.name} cannot see its work."
             document.fail(place, problem)
     seen: set[str] = set()
     while above:

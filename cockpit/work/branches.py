@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -14,9 +14,11 @@ from cockpit.core.text import listing
 from cockpit.gate.keeper import Keeper
 from cockpit.gate.rights import Caller
 from cockpit.ledger import Ledger
+from cockpit.work.baselines import Baselines
+from cockpit.work.names import branch_of, is_own
 from cockpit.work.threads import git
 from cockpit.work.workshop import REFS, Workshop
-from cockpit.work.workspace import Workspace, branch_of
+from cockpit.work.workspace import Workspace
 from cockpit.worktrees import GitError
 
 _WATCH_SECONDS = 1
@@ -26,13 +28,9 @@ log = logging.getLogger(__name__)
 
 class Branches:
     def __init__(self, ledger: Ledger, workshop: Workshop) -> None:
+        self._ledger, self._workshop, self._repository = ledger, workshop, workshop.repository
         panes = workshop.plan.panes
-        targets = workshop.plan.test_targets
-        keepers = {
-            pane.name: Keeper(pane, workshop.paths, ledger, workshop.caches, targets)
-            for pane in panes
-            if pane.agent
-        }
+        keepers = {pane.name: self._keeper_of(pane) for pane in panes if pane.agent}
         self.keepers = {name: keeper for name, keeper in keepers.items() if keeper.has_hook}
         """Of the panes whose tool calls are put to the gate."""
         self.workspaces = {
@@ -40,9 +38,9 @@ class Branches:
             for pane in panes
             if pane.worktree
         }
+        self.baselines = Baselines(workshop)
         self.landing = asyncio.Lock()
         """Merges and discards are one at a time."""
-        self._ledger, self._workshop, self._repository = ledger, workshop, workshop.repository
 
     def pane_of(self, work: Branch) -> PanePlan:
         """One that has left the layout is stood in for."""
@@ -61,8 +59,9 @@ class Branches:
         return name
 
     async def diff(self, name: str) -> str:
-        task, work = await self._find(name, Caller())
-        if work:
+        task, known = await self._save_and_find(name, Caller())
+        if known:
+            work = await self.at_tip(known)
             tip = await git(self._repository.tip, work.onto or "")
             start = tip or (await git(self._repository.head)).commit
             return await git(self._repository.diff, start, work.head)
@@ -70,55 +69,83 @@ class Branches:
             return await git(self._repository.diff, task.base, task.commit)
         return ""
 
-    async def path(self, name: str) -> Path:
+    async def path(self, name: str, tell: Callable[[str], None]) -> Path:
         if space := self.workspaces.get(name):
             return self._workshop.project_in(space.tree)
-        if not (work := (await self._find(name, Caller()))[1]):
+        if not (known := (await self._save_and_find(name, Caller()))[1]):
             raise self._nothing_in(name)
+        work = await self.at_tip(known)
+        if rescued := await self._workshop.rescue(self._workshop.worktree(_trial(work))):
+            tell(rescued)
         async with self._workshop.scratch(_trial(work), work.head) as tree:
             await self._workshop.set_up(self.pane_of(work), tree)
         return self._workshop.project_in(tree)
 
     async def discard(self, name: str) -> Json:
         async with self.landing:
-            _, work = await self._find(name, Caller())
+            _, work = await self._save_and_find(name, Caller())
             if not work:
                 raise self._nothing_in(name)
             self._refuse_if_in_use(work)
             ref = f"{REFS}/discarded/{work.name.removeprefix(branch_of(''))}-{new_id()[:4]}"
             await git(self._repository.delete_branch, work.name, ref)
-            await self.land(work, "discarded", Caller())
-        return {"discarded": work.name, "saved_as": ref}
+            notes = await self.land(work, work.head, "discarded", Caller())
+        return {"discarded": work.name, "saved_as": ref, "notes": notes}
 
     async def to_land(self, name: str, caller: Caller) -> Branch | None:
-        """None if it has been merged already."""
+        """As the ledger has it. None if it has been merged already."""
         if name.startswith(f"{REFS}/violations/"):
             raise Refused(f"Refused: the gate set {name} aside, so cockpit does not merge it.")
-        task, work = await self._find(name, caller)
-        if work and work.name != branch_of(work.pane):
+        task, work = await self._save_and_find(name, caller)
+        if work and not is_own(work.name, work.pane):
             self._refuse_if_in_use(work)
         if not work and not (task and task.landed == "merged"):
             raise self._nothing_in(name)
         return work
 
-    async def land(self, work: Branch, how: str, caller: Caller) -> None:
-        space = self._holder(work.name)
-        if space and space.in_use and self._ledger.branches().get(work.name) != work:
-            return  # its pane has added to it meanwhile
+    async def at_tip(self, work: Branch) -> Branch:
+        """With any commits that the user has added."""
+        tip = await git(self._repository.tip, work.name)
+        if (space := self._holder(work.name)) and space.in_use:
+            return work  # mid-turn, the tip has not been past the gate
+        return replace(work, head=tip or work.head)
+
+    async def land(self, work: Branch, head: str, how: str, caller: Caller) -> list[str]:
+        """`work` is as the ledger had it before `head` was merged. Returns notes for the user."""
+        if self._ledger.branches().get(work.name) != work:
+            return [f"{work.name} has had more work meanwhile. That is kept, and not {how}."]
+        space, notes = self._holder(work.name), list[str]()
         self._ledger.land(work, how)
-        if space:
-            await space.follow(mid_turn=space.plan.name == caller.name)
-        if not (space and space.in_use) and await git(self._repository.tip, work.name) == work.head:
-            await git(self._repository.delete_branch, work.name)
-        if (trial := self._workshop.worktree(_trial(work))).path.exists():
-            await self._workshop.sweep(trial)
-            await git(trial.remove)
+        with _noted(notes):
+            if space:
+                await space.follow(mid_turn=space.plan.name == caller.name)
+            if not (space and space.in_use) and await git(self._repository.tip, work.name) == head:
+                await git(self._repository.delete_branch, work.name)
+        with _noted(notes):
+            if (trial := self._workshop.worktree(_trial(work))).path.exists():
+                notes += filter(None, [await self._workshop.rescue(trial)])
+                await git(trial.remove)
+        for note in notes:
+            self._ledger.record("branch.note", work.pane, None, note)
+        return notes
 
     async def follow(self, caller: Caller) -> None:
         """A caller's pane waits for the answer, so its files may change under it."""
         for name, space in self.workspaces.items():
             if space.plan.role.delegates:
-                await space.follow(mid_turn=name == caller.name)
+                with _logged():
+                    await space.follow(mid_turn=name == caller.name)
+
+    async def left_behind(self, pane: str) -> str | None:
+        """What to say if its own work keeps an orchestrator from the user's current branch."""
+        space = self.workspaces.get(pane)
+        work = space and space.plan.role.delegates and self._ledger.branches().get(space.home)
+        if not work or work.onto == (await git(self._repository.head)).branch:
+            return None
+        return (
+            f"{pane} does not see your current branch: it has unmerged work for "
+            f"{work.onto or 'a detached HEAD'}. First: cockpit merge {pane}, or discard it."
+        )
 
     async def watch(self) -> None:
         """Keep idle worktrees up with the user's branch. Nothing portable tells of a commit."""
@@ -143,15 +170,14 @@ class Branches:
                 if self._users_of(work):
                     continue
                 tip = await git(self._repository.tip, work.name)
-                work = replace(work, head=tip or work.head)
-                if await git(self._repository.contains, work.onto or "", work.head):
-                    await self.land(work, "merged", Caller())
+                if await git(self._repository.contains, work.onto or "", tip or work.head):
+                    await self.land(work, tip or work.head, "merged", Caller())
                 elif not tip:
-                    await self.land(work, "discarded", Caller())
+                    await self.land(work, work.head, "discarded", Caller())
 
     async def wind_up(self) -> None:
         """Save all that is in the worktrees, once their agents and tasks have ended."""
-        for space in self._existing():
+        for space in (spaces := [*self._existing(), *self._abandoned()]):
             try:
                 for turn in self._ledger.turns_in_hand(space.plan.name):
                     if turn.started:
@@ -164,11 +190,24 @@ class Branches:
                 await space.follow()
             except CockpitError as error:  # the files stay where they are
                 self._ledger.record("branch.unsaved", space.plan.name, None, str(error))
-        if self.workspaces:
+        if spaces or self.workspaces:
             await self.reconcile()
+
+    def _keeper_of(self, pane: PanePlan) -> Keeper:
+        shop = self._workshop
+        return Keeper(pane, shop.paths, self._ledger, shop.caches, shop.plan.test_targets)
 
     def _existing(self) -> list[Workspace]:
         return [space for space in self.workspaces.values() if space.tree.path.exists()]
+
+    def _abandoned(self) -> list[Workspace]:
+        """The worktrees of panes that have left the layout, or no longer ask for one."""
+        names = {path.name for path in self._workshop.paths.worktrees.glob("*")}
+        positions = map(self._ledger.position, sorted(names - set(self.workspaces)))
+        panes = map(self.pane_of, filter(None, positions))
+        return [
+            Workspace(pane, self._ledger, self._workshop, self._keeper_of(pane)) for pane in panes
+        ]
 
     def _holder(self, branch: str) -> Workspace | None:
         return next((space for space in self._existing() if space.branch == branch), None)
@@ -181,7 +220,8 @@ class Branches:
         if users := self._users_of(work):
             raise BadInput(f"{users[0]} is at work on {work.name}. First: cockpit wait {users[0]}")
 
-    async def _find(self, name: str, caller: Caller) -> tuple[Task | None, Branch | None]:
+    async def _save_and_find(self, name: str, caller: Caller) -> tuple[Task | None, Branch | None]:
+        """What is pending in the worktree that has that work is committed first."""
         name = self._ledger.run(name).id if is_run(name) else name
         task, branch = None, name if name.startswith(branch_of("")) else branch_of(name)
         if name not in self.workspaces and branch not in self._ledger.branches():
@@ -196,11 +236,9 @@ class Branches:
         space = self.workspaces.get(name) or self._holder(branch)
         if space and space.tree.path.exists():
             await self._save_up_to_now(space, caller)
-        work = self._ledger.branches().get(branch)
-        if work and not (space and space.in_use):  # mid-turn, the tip has not been past the gate
-            tip = await git(self._repository.tip, work.name)
-            work = replace(work, head=tip or work.head)
-        return task, work
+        if name in self.workspaces:
+            branch = self.workspaces[name].home
+        return task, self._ledger.branches().get(branch)
 
     async def _save_up_to_now(self, space: Workspace, caller: Caller) -> None:
         name = space.plan.name
@@ -220,13 +258,11 @@ class Branches:
             what = f"{name} has no work outside its tasks. Name a task: cockpit tasks"
         else:
             tasks = [task := self._ledger.task(name)]
-            what = f"Task {task.id} " + (
-                f"has been {task.landed}."
-                if task.landed
-                else f"is still {task.state}. First: cockpit wait {task.id}"
-                if not task.state.final
-                else "has no branch: it changed nothing in a worktree."
-            )
+            what = f"Task {task.id} has no branch: it changed nothing in a worktree."
+            if task.landed:
+                what = f"Task {task.id} has been {task.landed}."
+            elif not task.state.final:
+                what = task.not_over()
         if any(not t.commit and self._ledger.violations(t.id) for t in tasks):
             return Refused(f"Refused: the gate set aside all that {name} changed.")
         return BadInput(what)
@@ -238,6 +274,14 @@ def _logged() -> Iterator[None]:
         yield
     except GitError as error:
         log.warning("following the user's branch: %s", error)
+
+
+@contextmanager
+def _noted(notes: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except GitError as error:
+        notes.append(f"Not all could be cleared away: {error}")
 
 
 def _trial(work: Branch) -> str:

@@ -12,9 +12,9 @@ from cockpit.core.text import headline, listing, quoted
 from cockpit.gate.rights import Caller
 from cockpit.ledger import Ledger
 from cockpit.work.branches import Branches
+from cockpit.work.names import is_own
 from cockpit.work.threads import git
 from cockpit.work.workshop import Workshop
-from cockpit.work.workspace import branch_of
 from cockpit.worktrees import Conflict, Worktree
 
 _MARKER = re.compile(r"^\+(<{7}|>{7}) ", re.MULTILINE)
@@ -45,8 +45,9 @@ class Merger:
             tell("Waiting for another merge.")
         async with self.branches.landing:
             found = [await self.branches.to_land(name, caller) for name in names]
-            if not (works := list({work.name: work for work in found if work}.values())):
-                return {"merged": [], "into": None, "commit": None, "checks": []}
+            if not (known := {work.name: work for work in found if work}):
+                return {"merged": [], "into": None, "commit": None, "checks": [], "notes": []}
+            works = [await self.branches.at_tip(work) for work in known.values()]
             onto = await self._destination(works)
             for work in works:
                 await self._check_rights(work, onto, caller)
@@ -58,11 +59,12 @@ class Merger:
                     "branch.refused", works[0].pane, None, self._ledger.gist(str(error))
                 )
                 raise
+            notes = self._left_out(works)
             for work in works:
-                await self.branches.land(work, "merged", caller)
+                notes += await self.branches.land(known[work.name], work.head, "merged", caller)
         await self.branches.follow(caller)
-        merged = [work.name for work in works]
-        return {"merged": merged, "into": onto, "commit": commit, "checks": list(checks)}
+        outcome = {"merged": list(known), "into": onto, "commit": commit}
+        return {**outcome, "checks": list(checks), "notes": notes}
 
     async def check_whole(self, branch: str, panes: list[str]) -> tuple[list[str], str | None]:
         """The checks of those panes, and how the first of them fails at the branch's tip."""
@@ -75,6 +77,15 @@ class Merger:
                             f"`{command}` {outcome.summary}", outcome.output
                         )
         return list(checks), None
+
+    def _left_out(self, works: list[Branch]) -> list[str]:
+        panes = {work.pane for work in works} - {w.pane for w in works if is_own(w.name, w.pane)}
+        return [
+            f"Edits made in {work.pane}'s worktree outside its tasks are on {work.name}, "
+            f"and not merged: cockpit diff {work.pane}"
+            for work in self._ledger.branches().values()
+            if work.pane in panes and is_own(work.name, work.pane)
+        ]
 
     async def _destination(self, works: list[Branch]) -> str:
         current = (await git(self._repository.head)).branch
@@ -146,7 +157,7 @@ class Merger:
         tasks = self._ledger.tasks_on(work.name)
         subject = f": {headline(tasks[0].subject, 50)}" if tasks else ""
         advice = f"To resolve it by hand: git merge {work.name}"
-        if tasks and work.name != branch_of(work.pane):
+        if tasks and not is_own(work.name, work.pane):
             follow_up = f'cockpit send {work.pane} --continue {tasks[-1].id} "Resolve the conflict"'
             advice = f"Have its author resolve it: {follow_up}"
         if any(task.conflicts for task in tasks) and _MARKER.search(

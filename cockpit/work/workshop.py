@@ -14,7 +14,7 @@ from cockpit.core.plan import PanePlan, Plan
 from cockpit.core.records import COCKPIT, new_id
 from cockpit.core.text import quoted
 from cockpit.work.threads import git
-from cockpit.worktrees import Repository, Worktree, top_of
+from cockpit.worktrees import Repository, Worktree, prefix_of, top_of
 from cockpit.worktrees.shell import Outcome, run_line
 
 REFS = "refs/cockpit"
@@ -48,7 +48,10 @@ class Workshop:
         self._orphans: asyncio.Future[None] | None = None
 
     def worktree(self, name: str) -> Worktree:
-        return Worktree(self.repository, self.paths.worktrees / name, self.caches)
+        path = self.paths.worktrees / name
+        cwds = [Path(pane.cwd) for pane in self.plan.panes if pane.name == name and pane.worktree]
+        cwds.append(path / prefix_of(self.paths.root))
+        return Worktree(self.repository, path, self.caches, cwds)
 
     def project_in(self, tree: Worktree | None) -> Path:
         """None is the user's own checkout."""
@@ -72,24 +75,28 @@ class Workshop:
         files = [self.project_in(tree) / name for name in pane.recipe.setup_files]
         if command is not None and await git(tree.needs_setup, command, files):
             say(f"runs setup: {command}")
-            outcome = await self._run(command, pane, tree, _SETUP_SECONDS)
-            if not outcome.passed:
+            await git(tree.forget_setup)
+            try:
+                if not (outcome := await self._run(command, pane, tree, _SETUP_SECONDS)).passed:
+                    raise SetupFailed(command, outcome)
+            except (SetupFailed, asyncio.CancelledError):
                 await self.sweep(tree)
-                raise SetupFailed(command, outcome)
-            await git(tree.adopt_leftovers, command, files)
+                raise
+            await git(tree.adopt_leftovers, command, files, _leftovers())
 
     async def check(self, command: str, pane: PanePlan, tree: Worktree | None) -> Outcome:
-        """A worktree must be clean, and is so again afterwards."""
+        """A worktree must be clean, and is so again afterwards, even if this is cancelled."""
         try:
             if tree:
                 await self.set_up(pane, tree)
         except SetupFailed as failed:
             return failed.outcome
         async with self._running:
-            outcome = await self._run(command, pane, tree, pane.recipe.check_timeout)
-        if tree:
-            await self.sweep(tree)
-        return outcome
+            try:
+                return await self._run(command, pane, tree, pane.recipe.check_timeout)
+            finally:
+                if tree:
+                    await self.sweep(tree)
 
     async def run(
         self, line: str, variables: dict[str, str], seconds: float, tree: Worktree | None = None
@@ -124,7 +131,17 @@ class Workshop:
             yield tree
 
     async def sweep(self, tree: Worktree) -> None:
-        await git(tree.sweep, f"{REFS}/leftovers/{new_id()}")
+        await git(tree.sweep, _leftovers())
+
+    async def rescue(self, tree: Worktree) -> str | None:
+        """Save what the human has done in a scratch worktree, and say where it is."""
+        if tree.path.exists() and await git(tree.rescue, ref := _leftovers()):
+            return f"What was changed in {tree.path} is not part of the task. It is kept as {ref}."
+        return None
+
+    async def snapshot(self) -> str:
+        """Of the user's own checkout."""
+        return (await git(self.repository.snapshot, self.caches)).commit
 
     async def _run(
         self, command: str, pane: PanePlan, tree: Worktree | None, seconds: float
@@ -152,3 +169,7 @@ class Workshop:
 
         self._orphans = self._orphans or asyncio.ensure_future(asyncio.to_thread(end))
         await asyncio.shield(self._orphans)
+
+
+def _leftovers() -> str:
+    return f"{REFS}/leftovers/{new_id()}"

@@ -8,7 +8,6 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import partial, wraps
-from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
 from cockpit.core.plan import PanePlan
@@ -16,6 +15,7 @@ from cockpit.core.records import Branch, Task, new_id
 from cockpit.core.text import headline, listing
 from cockpit.gate.keeper import Keeper
 from cockpit.ledger import Ledger
+from cockpit.work.names import branch_of, is_own, spare_for
 from cockpit.work.threads import git, to_the_end
 from cockpit.work.workshop import REFS, Workshop
 from cockpit.worktrees import GitError
@@ -29,11 +29,6 @@ class Violation:
     paths: list[str]
     ref: str
     advice: str
-
-
-def branch_of(name: str) -> str:
-    """Of a task or a pane."""
-    return f"cockpit/{name}"
 
 
 def _alone(
@@ -55,9 +50,15 @@ class Workspace:
     def __init__(self, plan: PanePlan, ledger: Ledger, workshop: Workshop, keeper: Keeper) -> None:
         self.plan = plan
         self.tree = workshop.worktree(plan.name)
-        self.home = branch_of(plan.name)
         self.lock = asyncio.Lock()
         self._ledger, self._repository, self._keeper = ledger, workshop.repository, keeper
+
+    @property
+    def home(self) -> str:
+        """The pane's own branch."""
+        name = self.plan.name
+        known = filter(None, [*self._ledger.branches().values(), self._ledger.position(name)])
+        return next((each.name for each in known if is_own(each.name, name)), branch_of(name))
 
     @property
     def branch(self) -> str:
@@ -75,7 +76,6 @@ class Workspace:
         await git(self.tree.ensure)
         await self._save_strays()
         await self._follow()
-        Path(self.plan.cwd).mkdir(parents=True, exist_ok=True)  # it may hold no tracked file
 
     def branch_for(self, task: Task) -> str:
         if self.plan.role.delegates and not task.branch:
@@ -87,22 +87,24 @@ class Workspace:
     @_alone
     async def enter(self, task: Task) -> None:
         """Go to the task's branch, for a turn that cockpit is about to deliver."""
-        branch = self.branch_for(task)
         await self._save_strays()
-        if branch == self.home:
+        if (branch := self.branch_for(task)) == self.home:
             await self._go_home()
+            branch = self.home
         at = await self._start_of(branch, task.onto)
         await self._move(at, attached=True)
-        if not task.commit:
-            self._ledger.amend(task.id, branch=branch, base=at.head)
-            if branch != self.home and branch in self._ledger.branches():
-                await self._catch_up(task, at)
+        self._ledger.amend(task.id, branch=at.name, base=task.base if task.commit else at.head)
+        if not task.commit and branch != self.home and branch in self._ledger.branches():
+            await self._catch_up(task, at)
 
     def adopt(self, task: Task) -> None:
         """A prompt that the human typed goes on from whatever is in the worktree."""
         at = self._ledger.position(self.plan.name)
         branch = self.branch
-        if branch != self.home and branch not in self._ledger.branches():
+        # A task whose check is put off shares its branch: the check will be of both.
+        here = {turn.task for turn in self._ledger.turns_in_hand(self.plan.name)}
+        is_taken = any(t.branch == branch and t.id not in here for t in self._ledger.open_tasks())
+        if branch != self.home and (is_taken or branch not in self._ledger.branches()):
             branch = branch_of(task.id)
         self._ledger.amend(task.id, branch=branch, base=at.head if at else None)
 
@@ -143,10 +145,36 @@ class Workspace:
             self._keep(replace(at, head=head))
             self._ledger.amend(task.id, base=tip, commit=head, conflicts=conflicts or None)
 
+    async def _undo_catching_up(self) -> None:
+        """A follow-up that ended before it began leaves no conflict on the branch."""
+        at = await self._position()
+        for task in self._ledger.tasks_on(at.name)[-1:]:
+            if not task.state.final or any(turn.started for turn in self._ledger.turns(task.id)):
+                return
+            if task.conflicts:
+                tip = await git(self._repository.tip, at.name)
+                if not (task.commit == tip == at.head and await self._is_untouched(at)):
+                    return
+                before = replace(at, head=await git(self._repository.parent, at.head))
+                await self._move(before, attached=True)
+                self._keep(before)
+            self._ledger.amend(task.id, branch=None, base=None, commit=None, conflicts=None)
+            await git(self.tree.release)
+
+    async def _is_vacant(self, branch: str, at: Branch | None) -> bool:
+        """Whether no work or checkout of another's is on a branch, with the worktree at `at`."""
+        if not (tip := await git(self._repository.tip, branch)):
+            return True
+        holders = await git(self._repository.holders, branch)
+        is_held = any(holder.top != self.tree.path.resolve() for holder in holders)
+        return at is not None and (at.name, at.head) == (branch, tip) and not is_held
+
     async def _start_of(self, branch: str, onto: str | None = None) -> Branch:
         if work := self._ledger.branches().get(branch):
             head = await git(self._repository.tip, branch) or work.head
             return replace(work, pane=self.plan.name, head=head)
+        if not await self._is_vacant(branch, self._ledger.position(self.plan.name)):
+            branch = spare_for(branch)
         if onto:
             if not (tip := await git(self._repository.tip, onto)):
                 raise GitError(f"The branch {onto}, which it was to start from, is gone.")
@@ -169,13 +197,14 @@ class Workspace:
 
     async def _drop_if_empty(self, left: Branch) -> None:
         has_work = left.name in self._ledger.branches()
-        if not has_work and await git(self._repository.tip, left.name) == left.head:
+        if not has_work and await self._is_vacant(left.name, left):
             await git(self._repository.delete_branch, left.name)
 
     async def _is_untouched(self, at: Branch) -> bool:
         return (await git(self.tree.head)).commit == at.head and await git(self.tree.is_clean)
 
     async def _follow(self) -> None:
+        await self._undo_catching_up()
         at = await self._position()
         lingers = at.name != self.home and at.name in self._ledger.branches()
         if not lingers and await self._is_untouched(at):
@@ -193,6 +222,7 @@ class Workspace:
         await git(self.tree.release)
 
     async def _save_strays(self) -> Violation | None:
+        await self._undo_catching_up()
         at = await self._position()
         if await self._is_untouched(at):
             return None
@@ -200,14 +230,15 @@ class Workspace:
             home = await self._start_of(self.home)
             if await git(self.tree.carry, home.head):  # else they are edits to that task's work
                 self._ledger.set_position(self.plan.name, home)
+                await self._drop_if_empty(at)
         return await self._save(None)
 
     async def _save(self, task: Task | None) -> Violation | None:
         name, at = self.plan.name, await self._position()
         branch = (task and task.branch) or at.name
         is_on_it = (await git(self.tree.head)).branch == branch
-        if not is_on_it and await git(self._repository.tip, branch) not in (None, at.head):
-            branch = f"{branch}-{new_id()}"  # someone else has moved it meanwhile
+        if not is_on_it and not await self._is_vacant(branch, replace(at, name=branch)):
+            branch = spare_for(branch)  # someone else has moved or taken it meanwhile
         task_id = task.id if task else None
         permitted, advice = self._keeper.permitted(task_id), self._keeper.advice(task_id)
         ref = f"{REFS}/violations/{task.id if task else name}-{new_id()[:4]}"

@@ -16,6 +16,7 @@ CACHES = (
     *("node_modules", ".eslintcache", "*.tsbuildinfo", ".parcel-cache/", ".turbo/", ".next/"),
     *(".gradle/", ".DS_Store"),
 )
+_INSTALLS = (".venv", "node_modules", ".egg-info")
 
 
 @cache
@@ -28,6 +29,11 @@ def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
 def matches(patterns: Sequence[str], path: str) -> bool:
     """Whether it is one of the usual caches, or fits the patterns."""
     return _matcher(tuple(patterns))(path)
+
+
+def is_dispensable(patterns: Sequence[str], path: str) -> bool:
+    """Whether it is a cache that a check can do without."""
+    return matches(patterns, path) and not any(p.endswith(_INSTALLS) for p in path.split("/"))
 
 
 @dataclass

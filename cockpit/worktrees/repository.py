@@ -72,6 +72,17 @@ class Repository:
         commit = git.with_env(**_SAME_EVERY_TIME)("commit-tree", "-m", "Snapshot", tree)
         return Snapshot(commit, tree)
 
+    def can_be_copied(self, free: Sequence[str]) -> bool:
+        """Whether a worktree at a snapshot would have all that a check may need."""
+        ignored = ("--others", "--ignored", "--exclude-standard", "--directory")
+        status = Checkout(self.checkout.git, partial(free_files.matches, free)).status()
+        left_out = [*self.checkout.git.names("ls-files", *ignored), *status.free]
+        has_commit = self.checkout.resolve("HEAD") is not None
+        return has_commit and all(free_files.is_dispensable(free, path) for path in left_out)
+
+    def parent(self, commit: str) -> str:
+        return self.checkout.git("rev-parse", f"{commit}^")
+
     def files(self, start: str, end: str) -> list[str]:
         """Changed between the merge base of the two and `end`; both names of a rename."""
         return self._compare(start, end, "--name-only", "--no-renames", "-z").split("\0")[:-1]

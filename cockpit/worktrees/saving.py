@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cockpit.core.text import listing
 from cockpit.worktrees import submodules
@@ -115,6 +115,16 @@ class Saver:
             submodules.remove_dropped(self.checkout, before)
             submodules.follow(self.checkout, self.users.top)
         raise self._restless(status.paths)
+
+    def keep_tracked(self, ref: str) -> None:
+        """Save the changes to tracked files at the ref. A submodule's go to its own."""
+        status = self.checkout.status()
+        for path in status.submodules:
+            if submodules.is_there(self.checkout.top / path):
+                replace(self, checkout=Checkout(self.git.inside(path))).keep_tracked(ref)
+        if status.tracked:
+            self.checkout.stage(replace(status, new=[]))
+            self._keep(ref, self._commit_tree(self.git("write-tree"), self.head()))
 
     def _restless(self, paths: list[str]) -> GitError:
         return GitError(

@@ -4,6 +4,7 @@ import glob
 import hashlib
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -19,11 +20,22 @@ from cockpit.worktrees.redaction import Redaction
 from cockpit.worktrees.repository import Repository
 from cockpit.worktrees.saving import Saved, Saver
 
+_PLACEHOLDER = ".cockpit-keep"
+"""An empty folder: git does not see it, and cannot remove the folder that it is in."""
+
 
 class Worktree:
     """Free files, such as caches, are never committed, never a change, and never removed."""
 
-    def __init__(self, repository: Repository, path: Path, free: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        repository: Repository,
+        path: Path,
+        free: Sequence[str] = (),
+        cwds: Sequence[Path] = (),
+    ) -> None:
+        """`cwds` are folders in it where programs run. They stay, even with no tracked file."""
+        self._cwds = [cwd for cwd in cwds if cwd != path]
         self.path = path
         self._top = path.resolve()
         self._repository = repository
@@ -36,6 +48,7 @@ class Worktree:
             furnish.fill(checkout := self._open())
             self._furnish(checkout)
             self._note(replace(self._notes(), filled=True))
+        self._keep_cwds()
 
     def remove(self) -> None:
         """With its free and ignored files. It must have no others that are not committed."""
@@ -96,6 +109,15 @@ class Worktree:
         """Save what is uncommitted as a commit at the ref, and take it out. Returns the paths."""
         return self._saver("Keep what was not committed").sweep(ref)
 
+    def rescue(self, ref: str) -> bool:
+        """`sweep`, which also saves commits that are on no branch. Whether there was anything."""
+        if self.sweep(ref):
+            return True
+        git = self._open().git
+        if is_stray := not git("for-each-ref", "--count=1", "--contains", "HEAD"):
+            git("update-ref", ref, "HEAD")
+        return is_stray
+
     def follow(self, commit: str) -> bool:
         """Merge the commit in, without hooks. False, and nothing changes, on a conflict."""
         self._require_clean(checkout := self._open(to_write=True))
@@ -123,10 +145,15 @@ class Worktree:
     def needs_setup(self, command: str, files: Sequence[Path]) -> bool:
         return self._notes().setup != _digest(command, files)
 
-    def adopt_leftovers(self, command: str, files: Sequence[Path]) -> None:
-        """After `setup`: its new files are free, and its changes to tracked ones are undone."""
+    def forget_setup(self) -> None:
+        """Before `setup`: one that ends half way may have spoiled what the last one made."""
+        self._note(replace(self._notes(), setup=None))
+
+    def adopt_leftovers(self, command: str, files: Sequence[Path], ref: str) -> None:
+        """After `setup`: new files are free, and changes to tracked ones are moved to the ref."""
         checkout = self._open(to_write=True)
         if (status := checkout.status()).tracked:
+            self._saver("Keep what changed during setup").keep_tracked(ref)
             checkout.git("reset", "-q")
             checkout.restore(checkout.status().tracked, "HEAD")
             submodules.follow(checkout, self._repository.top)
@@ -158,7 +185,13 @@ class Worktree:
         )
         if to_write:
             furnish.clear_stale_locks(checkout)
+            self._keep_cwds()
         return checkout
+
+    def _keep_cwds(self) -> None:
+        for cwd in self._cwds:
+            with suppress(FileExistsError, NotADirectoryError):  # this commit has a file there
+                (cwd / _PLACEHOLDER).mkdir(parents=True)
 
     def _saver(self, message: str) -> Saver:
         return Saver(self._open(to_write=True), self._repository.checkout, _as_message(message))

@@ -18,7 +18,7 @@ async def diff(request: Request, name: str, setting: Json | None = None) -> str:
 
 @operation(Right.ANYONE)
 async def path(request: Request, name: str, setting: Json | None = None) -> str:
-    return str(await (await _merger(request, setting)).branches.path(name))
+    return str(await (await _merger(request, setting)).branches.path(name, request.tell))
 
 
 @operation(Right.ORCHESTRATOR)

@@ -36,6 +36,8 @@ async def send(
             f"{target} works from the last commit, and will not see the uncommitted changes to "
             f"{listing(unseen, 5)}."
         )
+    if behind := await shift.branches.left_behind(target):
+        request.tell(behind)
     return task.to_json()
 
 
@@ -76,7 +78,7 @@ async def describe(request: Request, id: str) -> str:
     shift, ledger = await request.shift(), request.ledger
     task = ledger.exact(ledger.task(id))
     if not task.state.final:
-        raise BadInput(f"Task {task.id} is still {task.state}. First: cockpit wait {task.id}")
+        raise BadInput(task.not_over())
     if task.base:
         title, diff = "Its diff", await shift.branches.diff(task.id)
     else:

@@ -1,0 +1,44 @@
+"""Says why a pane's program has stopped or ended."""
+
+import signal
+from collections.abc import Callable
+
+from cockpit import processes
+from cockpit.agents.signals import Condition
+from cockpit.core.states import PaneState
+from cockpit.pane.view import View
+
+_STALL_SECONDS = 0.5
+
+
+def suspended(by: int, pid: int) -> Condition:
+    cause = signal.Signals(by).name
+    cure = "press a key in it" if cause == "SIGTSTP" else f"kill -CONT {pid}"
+    return Condition(PaneState.STOPPED, f"suspended by {cause}; to go on, {cure}")
+
+
+def stalled(view: View, condition: Condition, wake: Callable[[float], None]) -> Condition | None:
+    """No event tells of a stopped process that is not the host's own child."""
+    if condition.state not in (PaneState.STARTING, PaneState.BUSY) or not view.pid:
+        return None
+    wake(max(_STALL_SECONDS, min(view.silent_for / 10, 5)))
+    if view.silent_for < _STALL_SECONDS or not (child := processes.stopped_child(view.pid)):
+        return None
+    name, in_background = child
+    reason = f"{name} is suspended"
+    if in_background:
+        reason += (
+            " by SIGTTIN or SIGTTOU: it was put in the background and cannot use the terminal."
+            " If `timeout` wraps it, write `timeout --foreground`"
+        )
+    return Condition(PaneState.STOPPED, reason)
+
+
+def cause_of_death(view: View, program: str, was_ended: bool) -> str:
+    if view.exit_code is None:
+        return "the pane was closed, or its host was killed"
+    if was_ended:
+        return f"{program} ignored the interrupt, and was ended"
+    if view.exit_code < 0:
+        return f"{program} was ended by signal {-view.exit_code}"
+    return f"{program} exited with {view.exit_code}"
