@@ -15,7 +15,7 @@ _ALL_RESULTS = 12_000
 def repair(failure: str) -> str:
     return (
         f"You have worked on this task, and your changes are still in place, but {failure}\n"
-        "Find the cause and fix it. Do not weaken the check."
+        "Find the cause and fix it. Do not weaken the check. Then give your whole answer again."
     )
 
 
@@ -56,7 +56,7 @@ def set_aside(paths: Sequence[str], ref: str, advice: str) -> str:
     return (
         f"Cockpit's gate has taken your changes to {listing(paths)} out of your worktree, and "
         f"recorded a violation. They are saved as {ref}, and cannot be merged.\n{advice}\n"
-        "Go on with your task within these rules, and correct what you last said if need be."
+        "Go on with your task within these rules. Then give your whole answer again."
     )
 
 
