@@ -1,7 +1,8 @@
 """Models and budgets."""
 
+from cockpit.agents import agent_class
 from cockpit.core.errors import BadInput
-from cockpit.core.records import Json
+from cockpit.core.records import HUMAN, Json
 from cockpit.gate.rights import Right
 from cockpit.supervisor.gateway import Gateway
 from cockpit.supervisor.operations.request import Request, operation
@@ -23,10 +24,13 @@ async def budget(request: Request, pane: str | None, usd: float | None) -> Json:
 
 @operation(Right.ANYONE)
 async def access(request: Request, model: str) -> Json:
-    """A pane gets its own key, so its own budget holds."""
-    if (pane := request.caller.pane) and pane.model != model:
-        request.caller.must_be_human(f"asking {model}, which is not {pane.name}'s model,")
-    return await (await _gateway(request)).access_for(model, request.caller.name)
+    """An agent gets its own key, so its own budget holds. A plain program asks as the human."""
+    pane, asker = request.caller.pane, HUMAN
+    if pane and not agent_class(pane.agent or "").obeys_text:
+        asker = pane.name
+        if pane.model != model:
+            request.caller.must_be_human(f"asking {model}, which is not {pane.name}'s model,")
+    return await (await _gateway(request)).access_for(model, asker)
 
 
 async def _gateway(request: Request) -> Gateway:
