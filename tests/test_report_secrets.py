@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from cockpit.core.secrets import REDACTED, Redactor
+from cockpit.core.secrets import REDACTED, Redactor, secret_values
 from cockpit.core.text import headline
 from tests.harness.project import CHECKOUT
 
@@ -46,6 +46,10 @@ def test_a_secret_goes_whole(secret):
         ("jdbc:mysql://db/shop?user=app&password=%s&ssl=1", "hunter2"),
         ("curl -H 'Authorization: Basic %s'", "YXBwOmh1bnRlcjI="),
         ("DB_PASSWORD=%s\nDEBUG=1", "hunter22"),
+        ("DB_PASSWORD='%s'", "correct horse 9"),
+        ("host=db user=app password=%s dbname=shop", "hunter2"),
+        ("STRIPE_KEY=%s", KEY),
+        ("AWS_SECRET_ACCESS_KEY=%s", f"/{KEY}aB+cD/e"),
         ('{"api_key": "%s"}', KEY),
         ("aws_secret_access_key = %s", f"{KEY}/aB+cD"),
         ("https://hooks.slack.com/services/%s", f"T01/B02/{KEY}"),
@@ -53,6 +57,11 @@ def test_a_secret_goes_whole(secret):
 )
 def test_only_the_secret_goes_from_what_surrounds_it(around, secret):
     assert redact(around % secret) == redact(around % REDACTED) == around % REDACTED
+
+
+def test_a_key_that_starts_with_a_slash_is_no_path():
+    key, path = f"/{KEY}aB+cD/e", "/run/secrets/production/database/primary/password"
+    assert secret_values({"AWS_SECRET_ACCESS_KEY": key, "PASSWORD_FILE": path}) == [key]
 
 
 def test_a_known_secret_that_was_cut_short_goes_too():
@@ -84,7 +93,18 @@ def test_so_is_cockpits_own():
 
 def test_hostile_text_takes_linear_time():
     pieces = ["sk-", "eyJ-", "eyJaaaaaaaa.", "://a:", BEGIN, f"{BEGIN}{'A' * 39} ", "token=", "a"]
-    pieces += [";pwd={", "Password=", "SECRET=", "Bearer ", KNOWN[:8], "c\n ", f"{BEGIN}{KEY * 2} "]
+    pieces += [
+        ";pwd={",
+        "Password=",
+        "SECRET=",
+        "SECRET='a",
+        "_KEY=",
+        "user=a password=",
+        "Bearer ",
+        KNOWN[:8],
+        "c\n ",
+        f"{BEGIN}{KEY * 2} ",
+    ]
 
     def seconds(text):
         began = time.process_time()

@@ -11,6 +11,8 @@ REDACTED = "[redacted]"
 
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(_|$)", re.IGNORECASE)
 _SHORTEST_SECRET = 8
+_PATH = r"/(?!(?-i:(?=.{0,39}[A-Z].{0,39}[A-Z])[A-Za-z0-9+/]{39,}=*$))"
+"""How one starts. One in 64 keys in base64 starts with a slash too."""
 
 _TOKENS = [
     r"(?:sk-|gsk_|xai-|pplx-|r8_)(?=[\w-]{0,40}[A-Z0-9])[\w-]{20,}",
@@ -54,8 +56,14 @@ _SHAPES = [
     (("d=", "y="), rf"{_IN_SETTINGS}\{{([^{{}}\n]{{1,128}})\}};"),
     (("d=", "y="), rf"""{_IN_SETTINGS}["'](?![ +.])([^"'\n]{{1,128}})["'];"""),
     (("d=", "y="), rf"(?<![\w.$])(?:Password|Pwd|PWD|AccountKey)=({_WORD}{{1,256}}+);"),
+    (
+        ("d=",),
+        rf"\b(?:host|port|dbname|user)=[\w.-]{{1,128}}+ password=({_WORD}{{1,256}}+)(?![(\[])",
+    ),
     # A line of a .env file, and any setting of a random value.
+    (("d=", "t="), r"""(?:PASSWORD|PASSWD|SECRET)=["'](\w[^"'\n]{5,128}+)["']"""),
     (("d=", "t="), rf"""(?:PASSWORD|PASSWD|SECRET)=["']?({_WORD}{{6,256}}+)(?![(\[{{])"""),
+    (("_key=",), rf"""_KEY=["']?({_RANDOM})"""),
     (
         ("key", "token", "secret", "passw"),
         r"(?i:(?:api|access|private|secret)[_-]?key|token|secret|passw(?:or)?d)"
@@ -63,7 +71,8 @@ _SHAPES = [
     ),
 ]
 _STANDS_IN = re.compile(
-    r"[$/]\w|\$?\{|[<\[]|%[s(]|[*x.]+$|(?:None|null|true|false),?$|os\.environ"
+    rf"(?:\$|{_PATH})\w|"
+    r"\$?\{|[<\[]|%[s(]|[*x.]+$|(?:None|null|true|false),?$|os\.environ"
     r"|(?:[a-z_]+\.)*[a-z_]*(?:pass(?:word|wd)?|pwd|secret|token)[a-z_]*,?$",
     re.IGNORECASE,
 )
@@ -75,7 +84,7 @@ def secret_values(variables: Mapping[str, object]) -> list[str]:
     return [
         value
         for name, value in variables.items()
-        if _SECRET_NAME.search(name) and isinstance(value, str) and not value.startswith("/")
+        if _SECRET_NAME.search(name) and isinstance(value, str) and not re.match(_PATH, value)
     ]
 
 
