@@ -103,6 +103,33 @@ def test_a_shift_is_steered_by_its_keys(project):
     at_the_dashboard(project, steps)
 
 
+def test_tasks_and_runs_are_retried_cancelled_and_merged_by_keys(project):
+    project.up(script_pane(project, "worker", worktree=True))
+    steps = "{fine: {approve: 'Fine?'}, make: {run: 'touch made', writes: made}}"
+    flow = project.write("make.yaml", f"branch: true\nsteps: {steps}")
+    failed = project.client.wait(project.client.send("worker", "exit 3").id)
+    run = project.client.runs.start(str(flow), "the goal")
+
+    async def first_shift(me):
+        await me.sees("1 to look at", f"{run.id} waiting")
+        await me.does("tab c", f"Cancel {run.id}?", "the goal")
+        await me.does("y", f"{run.id} is cancelled.", "t retry")
+        await me.does("t y", f"{run.id} waiting")
+        await me.does("a y", f"{run.id} to merge")
+        await me.does("tab t", f"Try {failed.id} again?")
+        await me.does("y", "Sent to worker", "1 to look at", "1 ended")
+
+    async def next_shift(me):
+        await me.does("tab m", f"Check and merge {run.id}?")
+        await me.does("y", "Merged")
+
+    at_the_dashboard(project, first_shift)
+    project.run("down")
+    project.run("up")
+    at_the_dashboard(project, next_shift)
+    assert (project.root / "made").exists()
+
+
 def test_spend_is_shown_against_the_budget_and_an_unknown_price_is_not_hidden():
     spend = Spend(budget=5)
     for cost, source in (1.5, "proxy"), (0.5, "proxy"), (None, "proxy"), (9, "agent"):

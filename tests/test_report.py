@@ -11,8 +11,8 @@ from markdown_it import MarkdownIt
 
 from cockpit.cli.reports import print_report
 from cockpit.core.paths import Paths
-from cockpit.core.records import COCKPIT, OBSERVER, Waiver
-from cockpit.core.states import TaskState
+from cockpit.core.records import COCKPIT, OBSERVER, Branch, Waiver
+from cockpit.core.states import StepState, TaskState
 from cockpit.ledger import Ledger, LedgerReader, Usage
 from cockpit.observer import archive, log
 from cockpit.observer.markdown import as_markdown
@@ -137,6 +137,61 @@ def test_a_flow_that_failed_needs_attention(paths):
         shift.ledger.end_run("run-one", TaskState.FAILED, error="the judge is dead")
         shift.close(9)
     assert "Flow debate: Tabs? · the judge is dead" in as_markdown(report(paths))
+
+
+def test_what_has_been_dealt_with_needs_no_attention(paths):
+    def attention():
+        return [(each["kind"], each["about"]) for each in report(paths)["attention"]]
+
+    with Recorder(paths, {**ONE, "two": ("cheap", "worker")}) as shift:
+        paths.shift.parent.mkdir(exist_ok=True)
+        paths.shift.touch()
+        shift.state(1, "one", "limited", "429: resets in 2 min")
+        shift.state(1, "two", "unknown", "its screen is new")
+        retried, twin, _ = (shift.send(1, "one", text) for text in ("again", "twin", "twin"))
+        shift.at(2).add_run("run-one", "build", "Export", {})
+        shift.ledger.save_branch(Branch("cockpit/run-one", COCKPIT, "main", "0"))
+        step, story = (shift.send(2, "one", text, "run-one") for text in ("step", "You build."))
+        shift.ledger.amend(story.id, title="Quote the cells")
+        shift.commit(story)
+        for task in (retried, twin, step, story):
+            shift.end(task, "failed")
+        shift.send(3, "one", "again")
+    assert attention() == [("waiting", None), ("failed", "twin")]
+    with Ledger(paths) as ledger:
+        ledger.end_run("run-one", TaskState.DONE)
+        assert Search(words=["cells"]).run(ledger, ledger.shifts())
+    assert attention()[2:] == [("unmerged", "Flow build: Export"), ("unmerged", "Quote the cells")]
+    assert "You build." not in as_page(report(paths))
+
+
+def test_a_role_that_a_flow_gives_is_counted_among_the_reviews(paths):
+    with Recorder(paths, {**ONE, "critic": ("mid", "reviewer")}) as shift:
+
+        def step(name, **fields):
+            shift.ledger.save_step("run-one", name, StepState.RUNNING)
+            shift.ledger.save_step("run-one", name, StepState.DONE, **fields)
+
+        shift.ledger.add_run("run-one", "deliver", "Export", {})
+        for at, pane, role, answer in [
+            (1, "one", "builder", "Built."),
+            (3, "one", "security", "Review: changes needed\n```\nReview: approve\n```"),
+            (5, "critic", "security", "It looks fine."),
+            (7, "critic", "reviewer", "Review: approve"),
+        ]:
+            shift.begin(at, task := shift.send(at, pane, "text", "run-one"))
+            shift.answer(at + 1, task, (1_000_000, 0))
+            shift.end(task, answer=answer)
+            step(f"{role}#{at}", role=role, target=pane, task=task.id, result=answer)
+        step("security", role="security", result={"approves": False, "text": ""})
+        step("last", role="adversary", target="dear", result="Review: approve", cost_usd=0.5)
+        shift.close(9)
+    keys = "role", "panes", "reviews", "sent_back", "cost_usd"
+    assert [[row[key] for key in keys] for row in report(paths)["reviews"]] == [
+        ["reviewer", ["critic"], 1, 0, 1],
+        ["security", ["one", "critic"], 2, 1, 0.3 + 1],
+        ["adversary", ["dear"], 1, 0, 0.5],
+    ]
 
 
 def test_an_unknown_price_is_never_zero_and_a_logins_tokens_are_in_no_cost(paths):

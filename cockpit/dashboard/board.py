@@ -10,10 +10,10 @@ from typing import Self
 
 from cockpit.client import Client
 from cockpit.core.errors import BadInput, NotRunning
-from cockpit.core.outcomes import trouble
-from cockpit.core.records import Branch, Pane, Run, Step, Task, is_run
+from cockpit.core.records import Branch, Pane, Run, Step, Task
 from cockpit.core.states import StepState, TaskState, needs_human
 from cockpit.ledger import Bill
+from cockpit.observer.attention import run_of, to_look_at
 
 
 class Group(StrEnum):
@@ -71,9 +71,10 @@ class Board:
             branches = [(b, ledger.tasks_on(b.name)) for b in ledger.branches().values()]
             earlier = [on[-1] for _, on in branches if on and on[-1].shift != shift]
             tasks = [*earlier, *ledger.tasks(shift)]
-            runs = sorted(
-                ledger.runs(shift), key=lambda r: (not waiting(r), r.state.final, -r.created)
-            )
+            runs = ledger.runs(shift)
+            left = {run_of(branch) for branch, _ in branches} - {run.id for run in runs}
+            runs += filter(None, map(ledger.find_run, filter(None, left)))
+            runs.sort(key=lambda run: (not waiting(run), run.state.final, -run.created))
             for bill in ledger.totals.bills(shift):
                 spend[None].add(bill)
                 spend[bill.pane].add(bill)
@@ -109,7 +110,7 @@ def _work(branches: Sequence[tuple[Branch, list[Task]]], open_runs: set[str]) ->
         owner = branch.name.rpartition("/")[2]
         if owner in open_runs:
             continue
-        if is_run(owner) or (owner == branch.pane and not tasks):
+        if run_of(branch) or (owner == branch.pane and not tasks):
             work[owner] = owner
         elif tasks and (last := tasks[-1]).state.final and last.sender not in open_runs:
             work[last.id] = last.id
@@ -120,14 +121,11 @@ def _work(branches: Sequence[tuple[Branch, list[Task]]], open_runs: set[str]) ->
 def _grouped(tasks: Sequence[Task], work: dict[str, str]) -> dict[Group, list[Task]]:
     """Open tasks are in the order in which they were sent, and the others newest first."""
     groups: dict[Group, list[Task]] = {group: [] for group in Group}
-    continued = {task.continues for task in tasks}
-    latest = {(task.target, task.text): task for task in tasks}
+    troubles = to_look_at(tasks)
     for task in tasks:
-        is_retried = latest[task.target, task.text] is not task
-        is_dealt_with = is_retried or task.landed or task.id in continued or is_run(task.sender)
         if not task.state.final:
             groups[Group.QUEUED if task.state is TaskState.QUEUED else Group.RUNNING].append(task)
-        elif trouble(task) and not is_dealt_with:
+        elif task.id in troubles:
             groups[Group.ATTENTION].insert(0, task)
         else:
             groups[Group.TO_MERGE if task.id in work else Group.ENDED].insert(0, task)

@@ -74,6 +74,7 @@ class Controls(View):
         is_pane = isinstance(chosen, Pane)
         has_ended = subject and subject.state.final
         is_done_run = isinstance(chosen, Run) and chosen.state is TaskState.DONE
+        is_step = isinstance(chosen, Task) and is_run(chosen.sender)  # only its run is retried
         applies = {
             "go": is_pane,
             "read": chosen and not is_pane,
@@ -84,7 +85,7 @@ class Controls(View):
             "send": self.board.targets,
             "cancel": is_up and subject and not has_ended,
             "restart": is_pane,
-            "retry": is_up and has_ended and not (is_pane or is_done_run),
+            "retry": is_up and has_ended and not (is_pane or is_done_run or is_step),
             "leave": not self.is_a_pane,  # it would leave a dead pane
         }
         return bool(applies.get(action, True))

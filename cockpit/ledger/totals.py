@@ -1,10 +1,13 @@
 """What the ledger has on a shift as a whole. Sums are left to SQLite."""
 
 import sqlite3
+from collections import defaultdict
 from collections.abc import Callable
 
 from cockpit.core.records import Json
 from cockpit.ledger.rows import Bill, Tally
+
+_BILL = "pane, model, source, max(at), count(*), sum(tokens_in), sum(tokens_out), sum(cost_usd)"
 
 
 class Totals:
@@ -35,12 +38,23 @@ class Totals:
     def bills(self, shift: int, step: float | None = None) -> list[Bill]:
         """By pane and model, and with `step` also by periods of that many seconds."""
         rows = self._sql(
-            "SELECT pane, model, source, max(at), count(*), sum(tokens_in), sum(tokens_out), "
-            "sum(cost_usd) FROM usage WHERE shift = ? "
+            f"SELECT {_BILL} FROM usage WHERE shift = ? "
             "GROUP BY 1, 2, 3, cost_usd IS NULL, CAST(at / ? AS INTEGER) ORDER BY 4",
             *(shift, step),
         )
         return [Bill(*row) for row in rows]
+
+    def bills_by_task(self, shift: int) -> dict[str | None, list[Bill]]:
+        """Under None is what was spent outside any task."""
+        rows = self._sql(
+            f"SELECT task, {_BILL} FROM usage WHERE shift = ? "
+            "GROUP BY 1, 2, 3, 4, cost_usd IS NULL",
+            shift,
+        )
+        bills: dict[str | None, list[Bill]] = defaultdict(list)
+        for task, *sums in rows:
+            bills[task].append(Bill(*sums))
+        return bills
 
     def prices(self, shift: int) -> dict[str, tuple[float, float]]:
         """USD for a token in and for one out, of each model whose price that shift knew."""

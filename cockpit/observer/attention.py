@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from cockpit.core.outcomes import trouble
-from cockpit.core.records import OBSERVER, Branch, Json, Pane, Run, Task
-from cockpit.core.states import PaneState, StepState, TaskState
+from cockpit.core.records import OBSERVER, Branch, Json, Pane, Run, Task, is_run
+from cockpit.core.states import StepState, TaskState, needs_human
 from cockpit.core.text import headline
 from cockpit.ledger import Event
 
-_WAITING = (PaneState.BLOCKED, PaneState.DEAD, PaneState.STOPPED, PaneState.LIMITED)
 _EVENTS = {
     "gate.violation": ("violation", "set aside by the gate: {}"),
     "gate.outside": ("violation", "changed outside its worktree: {}"),
@@ -30,7 +29,7 @@ def attention(
     runs: Sequence[Run],
 ) -> list[Json]:
     """`state` is the shift's."""
-    items = [*_runs(runs), *_tasks(tasks), *_branches(unmerged)]
+    items = [*_runs(runs), *_tasks(tasks), *_branches(unmerged, runs)]
     by_id = {task.id: task for task in tasks}
     for event in events:
         if event.kind in _EVENTS:
@@ -40,19 +39,42 @@ def attention(
     if state == "crashed":
         items.append(_item("crashed", None, None, "the cockpit stopped without `cockpit down`"))
     for pane in panes if state == "running" else ():
-        if pane.agent and pane.state in _WAITING:
+        if pane.agent and needs_human(pane.state, pane.reason):
             items.append(_item("waiting", None, pane.name, f"it is {pane.state}: {pane.reason}"))
     return sorted(items, key=lambda item: _ORDER.index(item["kind"]))
 
 
+def to_look_at(tasks: Sequence[Task]) -> dict[str, tuple[str, str | None]]:
+    """By id, the trouble of each task that nobody has dealt with. A run answers for its own."""
+    continued = {task.continues for task in tasks}
+    last_sent = {(task.target, task.text): task.created for task in tasks}
+
+    def is_dealt_with(task: Task) -> bool:
+        # One with the same text that was sent before this had ended is no second try.
+        is_retried = last_sent[task.target, task.text] > (task.ended or task.created)
+        return bool(is_retried or task.landed or task.id in continued or is_run(task.sender))
+
+    return {t.id: found for t in tasks if (found := trouble(t)) and not is_dealt_with(t)}
+
+
+def run_of(branch: Branch) -> str | None:
+    """The run whose work is gathered on it. The branch of a single step has a longer name."""
+    name = branch.name.rpartition("/")[2]
+    return name if is_run(name) and name.count("-") == 1 else None
+
+
 def _item(kind: str, task: Task | None, pane: str | None, what: str) -> Json:
-    about = task and headline(task.text)
+    about = task and headline(task.subject)
     return {"kind": kind, "task": task and task.id, "about": about, "pane": pane, "what": what}
+
+
+def _named(run: Run) -> Json:
+    return {"task": run.id, "about": headline(f"Flow {run.flow}: {run.goal}")}
 
 
 def _runs(runs: Sequence[Run]) -> Iterator[Json]:
     for run in runs:
-        named = {"task": run.id, "about": headline(f"Flow {run.flow}: {run.goal}")}
+        named = _named(run)
         if run.state in (TaskState.FAILED, TaskState.INTERRUPTED):
             yield _item(str(run.state), None, None, run.error or "no reason") | named
         elif not run.state.final and any(step.state is StepState.WAITING for step in run.steps):
@@ -60,14 +82,26 @@ def _runs(runs: Sequence[Run]) -> Iterator[Json]:
 
 
 def _tasks(tasks: Sequence[Task]) -> Iterator[Json]:
+    troubles = to_look_at(tasks)
     for task in tasks:
-        if task.sender != OBSERVER and (found := trouble(task)):
+        if task.sender != OBSERVER and (found := troubles.get(task.id)):
             yield _item(found[0], task, task.pane or task.target, found[1] or "no reason")
 
 
-def _branches(unmerged: Iterable[tuple[Branch, Task | None]]) -> Iterator[Json]:
+def _branches(
+    unmerged: Iterable[tuple[Branch, Task | None]], runs: Sequence[Run]
+) -> Iterator[Json]:
+    by_id = {run.id: run for run in runs}
     for branch, task in unmerged:
-        if not task:
+        run_id = run_of(branch)
+        run = by_id.get(run_id or (task.sender if task else ""))
+        if run and not run.state.final:  # it merges its tasks' work by itself
+            continue
+        if run_id:
+            what = f"It is {run.state if run else 'of an earlier shift'}. Read it: cockpit diff"
+            named = _named(run) if run else {"task": run_id}
+            yield _item("unmerged", None, None, f"{what} {run_id}") | named
+        elif not task:
             yield _item("unmerged", None, branch.pane, f"work outside any task, on {branch.name}")
         elif task.state.final:  # else it is still being worked on
             what = f"It is {task.verdict or task.state}. Read it: cockpit diff {task.id}"

@@ -84,7 +84,7 @@ def lanes(figures: Json, axis: Axis) -> Iterator[tuple[str, list[Mark], list[Mar
             tip = f"{stretch.kind}, {stretch.count} times"
         elif turn := stretch.turn:
             task = tasks[turn["task"]]
-            text = headline(task["text"], 100)
+            text = headline(task["title"] or task["text"], 100)
             label = text if turn["kind"] in ("task", "escalation") else turn["kind"]
             tip = f"{text}\n{task['id']}, {task['verdict'] or task['state']}; turn: {turn['kind']}"
         return axis.mark(stretch, label, tip)

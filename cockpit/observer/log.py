@@ -31,7 +31,7 @@ def event_line(ledger: LedgerReader, event: Event) -> str:
 
 
 def _asked(task: Task) -> str:
-    return f"{task.sender} to {task.target}: {headline(task.text, 200)}"
+    return f"{task.sender} to {task.target}: {headline(task.subject, 200)}"
 
 
 def _answered(task: Task) -> str:

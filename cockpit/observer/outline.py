@@ -236,7 +236,7 @@ def _task_row(task: Json) -> list[str]:
         task["commits"] and "commits: " + " ".join(commit[:7] for commit in task["commits"]),
     ]
     lines = [
-        headline(task["text"]),
+        headline(task["title"] or task["text"]),
         "; ".join(filter(None, story)),
         task["evidence"] and f"Its evidence: {headline(task['evidence'], 160)}",
     ]

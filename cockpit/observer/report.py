@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from cockpit.core.paths import Paths
-from cockpit.core.records import Branch, Json, Pane, Task
+from cockpit.core.records import Branch, Json, Pane, Step, Task, is_run
 from cockpit.core.states import PaneState, TaskState
 from cockpit.ledger import LedgerReader
 from cockpit.observer import costs
-from cockpit.observer.attention import attention
+from cockpit.observer.attention import attention, run_of
 from cockpit.observer.reviews import reviews
 from cockpit.observer.summary import HOUSEKEEPING, summary
 from cockpit.observer.times import Clock, Spell, overlap, spells
@@ -34,6 +34,7 @@ class _Report:
             ledger.events(shift.id, but="task.*"),
             ledger.totals.bills(shift.id),
         )
+        self._runs = ledger.runs(shift.id)
         self._clock = Clock(self._events, self._summary["until"])
         self._spells = spells(self._events, self._clock)
 
@@ -41,7 +42,8 @@ class _Report:
         ledger, number, head = self._ledger, self._id, self._summary
         earlier = [shift for shift in ledger.shifts() if shift.id < number][-_EARLIER_SHIFTS:]
         step = max(head["until"] - head["started"], 1) / _PERIODS
-        left = self._events, self._unmerged(), ledger.runs(number)
+        left = self._events, self._unmerged(), self._runs
+        by_task = ledger.totals.bills_by_task(number)
         return head | {
             "project": self._paths.root.name,
             "attention": attention(head["state"], self._panes, self._tasks, *left),
@@ -53,7 +55,7 @@ class _Report:
             "models": costs.by_model(self._bills),
             "on_dearest_model": costs.on_dearest_model(self._bills, ledger.totals.prices(number)),
             "incidents": list(self._incidents()),
-            "reviews": reviews(self._panes, self._tasks, self._bills),
+            "reviews": reviews(self._panes, self._tasks, self._steps(), by_task),
             "earlier": [summary(ledger, self._paths, shift) for shift in earlier],
             "turns": self._turns,
             "spending": costs.over_time(ledger.totals.bills(number, step)),
@@ -64,8 +66,17 @@ class _Report:
         is_latest = self._id == self._ledger.shift().id
         for branch in self._ledger.branches().values():
             tasks = self._ledger.tasks_on(branch.name)
-            if is_latest or any(task.shift == self._id for task in tasks):
+            is_of_a_run = run_of(branch) in {run.id for run in self._runs}
+            if is_latest or is_of_a_run or any(task.shift == self._id for task in tasks):
                 yield branch, tasks[-1] if tasks else None
+
+    def _steps(self) -> list[Step]:
+        """Those that began in this shift. A run that is retried moves to a later one."""
+        start, end = self._summary["started"], self._summary["until"]
+        moved = {t.sender for t in self._tasks if is_run(t.sender)} - {r.id for r in self._runs}
+        steps = [step for run in self._runs for step in run.steps]
+        steps += [step for run_id in sorted(moved) for step in self._ledger.steps(run_id)]
+        return [step for step in steps if step.started and start <= step.started <= end]
 
     @cached_property
     def _turns(self) -> list[Json]:

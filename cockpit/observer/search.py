@@ -42,6 +42,6 @@ class Search:
             return False
         if self.unmerged and not (task.branch and task.commit and not task.landed):
             return False
-        parts = (task.id, task.text, task.answer, task.error) if self.words else ()
+        parts = (task.id, task.title, task.text, task.answer, task.error) if self.words else ()
         said = "\n".join(filter(None, parts)).casefold()
         return all(word.casefold() in said for word in self.words)
