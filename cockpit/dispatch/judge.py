@@ -133,7 +133,7 @@ class Judge:
             return
         self._ledger.amend(task.id, repairs=task.repairs + 1)
         self._ledger.record("task.repair", pane.name, task.id, self._ledger.gist(failure))
-        text = self._after_its_text(task, [pane], prompts.repair(failure))
+        text = self._after_its_text(task, [pane], prompts.repair(failure, task.repairs + 1))
         self._ledger.add_turn(task, TurnKind.REPAIR, pane.name, text)
 
     def _escalate(

@@ -12,7 +12,8 @@ _RESULT = 1200
 _ALL_RESULTS = 12_000
 
 
-def repair(failure: str) -> str:
+def repair(failure: str, number: int) -> str:
+    """Numbered, since aider does not log a prompt that is the same as the last."""
     return (
         f"You have worked on this task, and your changes are still in place, but {failure}\n"
         "Find the cause and fix it. Do not weaken the check. Then give your whole answer again."
