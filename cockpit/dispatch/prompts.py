@@ -16,6 +16,7 @@ def repair(failure: str, number: int) -> str:
     """Numbered, since aider does not log a prompt that is the same as the last."""
     return (
         f"You have worked on this task, and your changes are still in place, but {failure}\n"
+        f"This is repair {number}. "
         "Find the cause and fix it. Do not weaken the check. Then give your whole answer again."
     )
 
