@@ -3,6 +3,7 @@ options:
   mode: [full, hunt, new-suite, extend-suite]
 branch: true
 data:
+  suite: [/tests/, /test/, /spec/, __tests__/, "test_*.py", "*_test.go", "*.test.*", "*.spec.*"]
   surfaces:
     ui: What each control does, and the states of forms and pages. Not how they look, which is presentation's.
     presentation: Layout, wording, formats, languages and screen sizes. Not behaviour (ui), nor assistive use (accessibility).
@@ -18,6 +19,11 @@ data:
 steps:
   start:
     run: git rev-parse HEAD
+  healthy:  # a check that passes now must also pass with the red tests
+    when: layout.check
+    needs: start
+    optional: true
+    run: "exec >&2; {{ layout.check }}"
   map:
     role: recon
     needs: start
@@ -55,7 +61,7 @@ steps:
       Test targets: {{ layout.test_targets | join(", ") or "none; use only the code" }}
   script:
     role: test-author
-    check: cockpit audit test
+    check: cockpit audit failing
     text: |
       {{ brief }}
 
@@ -64,6 +70,10 @@ steps:
       {% if mode == "extend-suite" %}
       It also runs the project's own suite. Add no second framework.
       {% endif %}
+  failing:  # no author is held to these, and the gate names them
+    needs: script
+    run: cockpit audit failing
+    timeout: 30m
   hunts:
     role: hunter
     when: mode in ("full", "hunt")
@@ -93,8 +103,9 @@ steps:
     when: mode != "hunt"
     each: grid
     most: 11
-    needs: script
-    check: cockpit audit test
+    writes: &tests [/audit/run.sh, /audit/tests/, "{{ suite if mode == 'extend-suite' }}"]
+    check: cockpit audit test --but "$FAILING"
+    env: {FAILING: "{{ failing }}"}
     text: |
       {{ brief }}
 
@@ -164,10 +175,12 @@ steps:
     role: test-author
     when: mode in ("full", "hunt")
     each: (ledger or findings).bugs | rejectattr("was_red")
-    needs: script
     optional: true  # the gate names a bug that is left without its test
-    check: cockpit audit test "$BUG" --red
-    env: {BUG: "{{ item.id }}"}
+    check: |
+      cockpit audit test "$BUG" --red --but "$FAILING" && if [ "$HEALTHY" ]; then
+      {{ layout.check or "true" }}
+      fi
+    env: {BUG: "{{ item.id }}", FAILING: "{{ failing }}", HEALTHY: "{{ 1 if healthy is not none }}"}
     text: |
       {{ goal | quoted("The application is meant to do this") }}
 
@@ -175,7 +188,8 @@ steps:
 
       Write one test that asserts the right behaviour, and so fails by its assertion until the bug is
       fixed. Its name must have bug_{{ item.id[1:] }} in it. Put it in a file of its own in
-      audit/tests/, which audit/run.sh runs and the project's own test command does not.
+      audit/tests/, which audit/run.sh runs and the project's own test command does not: give the
+      file a name that that command passes over.
   reviews:
     needs: [script, baseline, red_tests]
     repeat: 2
@@ -184,7 +198,9 @@ steps:
       mended:
         role: test-author
         when: earlier
-        check: cockpit audit test
+        writes: *tests
+        check: cockpit audit test --but "$FAILING"
+        env: {FAILING: "{{ failing }}"}
         text: '{{ earlier[-1].review.text | quoted("Put right what the reviewer of the tests has found") }}'
       tests:
         needs: mended
@@ -204,7 +220,7 @@ steps:
       {% for by, answers in {"a hunter": hunts, "tests": baseline} | items if answers %}
       {% for row in grid %}
       {% for cell in answers[loop.index0] %}
-      {% set cells.all = cells.all + [dict(cell, surface=row.surface, by=by)] %}
+      {% set cells.all = cells.all + [dict(surface=row.surface, by=by, area=cell.area | redacted, state=cell.state, note=cell.note | redacted)] %}
       {% endfor %}
       {% endfor %}
       {% endfor %}
@@ -217,7 +233,7 @@ steps:
     shape: {required: [gaps, serious, report]}
 fails_with: |
   {{ gate.gaps if gate }}
-  {% if reviews and not reviews[-1].review.approves %}
+  {% if reviews and not run.error and not reviews[-1].review.approves %}
   The reviewer of the tests still objects: {{ reviews[-1].review.text | one_line }}
   {% endif %}
 result: |

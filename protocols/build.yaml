@@ -29,6 +29,7 @@ steps:
     stories:
       plan: approved or plan
       stagger: stagger
+      never: [/audit/bugs.json, /audit/run.sh, /audit/tests/**, /audit/findings/**]
       specialities: [backend, frontend, database, ci, full-slice]
       build: |
         {{ decisions | quoted("The architect's decisions, which are authoritative") }}

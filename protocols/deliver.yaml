@@ -82,6 +82,7 @@ steps:
       fix:
         role: builder
         when: objections
+        writes: ["*", "!/audit/**"]
         text: |
           {{ wanted | quoted("What was wanted, and is built") }}
 
@@ -109,14 +110,14 @@ steps:
     optional: true
     run: "exec >&2; {{ layout.check }}"
 fails_with: |
-  {% if reviews and not reviews[-1].challenge.approves %}
+  {% if reviews and not run.error and not reviews[-1].challenge.approves %}
   The adversary still objects: {{ reviews[-1].challenge.text | one_line }}
   {% endif %}
   {% if real_run and not real_run.approves %}
   The real run went wrong: {{ real_run.text | one_line }}
   {% endif %}
   {% if layout.check and checked is none %}
-  The check does not pass on the branch.
+  The check does not pass on the branch. Its output: cockpit show {{ run.id }}
   {% endif %}
 result: |
   {{ built.result if built }}

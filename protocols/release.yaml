@@ -19,13 +19,19 @@ steps:
     steps:
       fixes:
         role: builder
-        each: (earlier[-1] if earlier else audited).gate.serious
+        each: (earlier[-1] if earlier else audited).gate.serious | selectattr("was_red")
         optional: true  # the gate names a bug that is left
         writes: ["*", "!/audit/**"]
-        check: cockpit audit test "$BUG"
-        env: {BUG: "{{ item.id }}"}
+        check: |
+          cockpit audit test "$BUG" --but "$FAILING" && if [ "$HEALTHY" ]; then
+          {{ layout.check or "true" }}
+          fi
+        env:
+          BUG: "{{ item.id }}"
+          FAILING: "{{ audited.failing }}"
+          HEALTHY: "{{ 1 if audited.healthy is not none }}"
         text: |
-          {{ goal | quoted("The application is meant to do this") }}
+          {{ delivered.wanted | quoted("The application is meant to do this") }}
 
           {{ (item.title ~ "\n" ~ item.detail) | quoted("Fix the bug " ~ item.id) }}
 
@@ -54,7 +60,7 @@ steps:
       - {{ bug.id }} ({{ bug.severity }}) is open: {{ bug.title | one_line }}
       {% endfor %}
       {% if layout.check and checked is none %}
-      - The check does not pass on the final branch.
+      - The check does not pass on the final branch. Its output: cockpit show {{ run.id }}
       {% endif %}
 fails_with: "{{ 'NO-GO' if reasons }}"
 result: |
@@ -71,6 +77,7 @@ result: |
   - The adversary and the real run approved.
   - {{ "The check passes." if layout.check else "The layout has no check." }}
   - The audit has no gap, and no serious bug is open.
+  - Cells of its grid that were skipped, each with a reason: {{ audited.gate.skipped }}.
   {% endif %}
 
   {{ delivered.result }}

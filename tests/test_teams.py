@@ -102,7 +102,8 @@ class Teams:
     def _cells(self, task):
         states = {"totals": "covered", "refunds": "skipped"}
         cells = [
-            {"area": area, "state": state, "note": "So it is"} for area, state in states.items()
+            {"area": area, "state": state, "note": f"So it is {SECRET}"}
+            for area, state in states.items()
         ]
         return f"\n{json.dumps(cells)}\n"
 
@@ -183,6 +184,13 @@ def test_with_the_fix_it_is_go(stage, project):
     project.run("merge", run.id)
     assert (project.root / "shop.py").read_text() == MENDED
     project.run("audit", "test", "B1")
+
+
+def test_the_next_audit_extends_the_suite_in_place_and_knows_the_ledger(stage, project):
+    stage.model.script = (teams := Teams(fixes=True)).answer
+    run = project.json("run", "audit", GOAL, "--mode", "extend-suite", "--wait")
+    assert "B1 (high, fixed)" in run["result"] and "hunter" not in teams.asked
+    assert "b/tests/business.py" in project.run("diff", run["id"]).stdout
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The bug ledger. It is a file of the project, so what is not fixed is there for the next audit."""
 
+from hashlib import blake2s
 from pathlib import Path
 from typing import Literal, Self, get_args
 
@@ -52,6 +53,8 @@ class Bug(BaseModel):
 class BugLedger(BaseModel):
     bugs: list[Bug] = []
     rejected: list[Rejected] = []
+    seen: dict[str, str] = {}
+    """A digest of each finding as it was triaged: a later audit may use its name again."""
 
     @classmethod
     def load(cls, root: Path) -> Self:
@@ -78,36 +81,42 @@ class BugLedger(BaseModel):
         return by_id[bug_id]
 
     def untriaged(self, root: Path) -> dict[str, str]:
-        """The start of each finding that is not in the ledger, by its file's name."""
-        files = sorted(path for path in (root / FINDINGS).rglob("*") if path.is_file())
-        named = {str(path.relative_to(root / FINDINGS)): path for path in files}
-        return {
-            name: path.read_text(errors="replace")[:_LONGEST_FINDING]
-            for name, path in named.items()
-            if name not in self._triaged and not path.is_symlink()
+        """The start of each finding that the ledger has not seen, by its file's name."""
+        files = (path for path in sorted((root / FINDINGS).rglob("*")) if not path.is_symlink())
+        texts = {
+            str(path.relative_to(root / FINDINGS)): path.read_text(errors="replace")[
+                :_LONGEST_FINDING
+            ]
+            for path in files
+            if path.is_file()
         }
+        return {name: text for name, text in texts.items() if self.seen.get(name) != _digest(text)}
 
-    def record(self, triage: Triage) -> None:
+    def record(self, triage: Triage, root: Path) -> None:
         """To record the same again changes nothing."""
-        redact = Redactor()
+        redact, waiting = Redactor(), self.untriaged(root)
+
+        def taken(names: list[str]) -> list[str]:
+            self.seen |= (new := {n: _digest(waiting.pop(n)) for n in names if n in waiting})
+            return list(new)
+
         for found in triage.bugs:
-            if not (new := [name for name in found.findings if name not in self._triaged]):
+            if not (new := taken(found.findings)):
                 continue
-            if found.same_as:
-                (known := self.bug(found.same_as)).findings.extend(new)
-                known.state = "open"
+            # A fixed bug's test passes, and so does not show what has been found now.
+            if found.same_as and (known := self.bug(found.same_as)).state == "open":
+                known.findings = list(dict.fromkeys([*known.findings, *new]))
+                known.severity = min(known.severity, found.severity, key=get_args(Severity).index)
                 continue
             number = 1 + max((int(bug.id[1:]) for bug in self.bugs), default=0)
             words: Json = {"title": redact(found.title), "detail": redact(found.detail)}
             self.bugs.append(Bug(id=f"B{number}", severity=found.severity, findings=new, **words))
         for rejected in triage.rejected:
-            if rejected.finding not in self._triaged:
+            if taken([rejected.finding]):
                 self.rejected.append(
                     Rejected(finding=rejected.finding, reason=redact(rejected.reason))
                 )
 
-    @property
-    def _triaged(self) -> set[str]:
-        return {name for bug in self.bugs for name in bug.findings} | {
-            r.finding for r in self.rejected
-        }
+
+def _digest(text: str) -> str:
+    return blake2s(text.encode(), digest_size=6).hexdigest()

@@ -14,42 +14,52 @@ from cockpit.core.text import headline
 REPORT, COVERAGE = "audit/REPORT.md", "audit/coverage.json"
 
 
-def objections(root: Path, bug_id: str | None, *, red: bool) -> list[str]:
+def failing(root: Path) -> list[str]:
+    """The names of the baseline tests that fail."""
+    return [case.name for case in _failing(_run(root, BugLedger.load(root)))]
+
+
+def objections(root: Path, bug_id: str | None, excused: list[str], *, red: bool) -> list[str]:
     """To the baseline, and to that bug's test, which must be red or else green."""
-    bug, cases = BugLedger.load(root).bug(bug_id) if bug_id else None, run_tests(root)
-    wanted = Result.RED if red else Result.PASSED
-    if bug and _result(bug, cases) is not wanted:
-        return [*_baseline_gaps(cases), f"Wanted: a test that {wanted}. {_describe(bug, cases)}"]
-    return [*_baseline_gaps(cases)]
+    ledger = BugLedger.load(root)
+    bug, cases = ledger.bug(bug_id) if bug_id else None, _run(root, ledger)
+    found = [f"The baseline test {case}" for case in _failing(cases) if case.name not in excused]
+    if bug and _result(bug, cases) is not (wanted := Result.RED if red else Result.PASSED):
+        found.append(f"Wanted: a test that {wanted}. {_describe(bug, cases)}")
+    return found
 
 
 def examine(root: Path, *, needs_baseline: bool) -> Json:
     """Brings the ledger and the report up to date with what the tests show."""
     ledger = BugLedger.load(root)
     try:
-        cases = run_tests(root)
-        gaps = [
-            *_baseline_gaps(cases),
-            *(gap for bug in ledger.bugs for gap in _update(bug, cases)),
-        ]
+        cases = _run(root, ledger)
+        gaps = [f"The baseline test {case}" for case in _failing(cases)]
+        gaps += [gap for bug in ledger.bugs for gap in _update(bug, cases)]
     except CockpitError as error:
         cases, gaps = [], [str(error)]
     passing = sum(not case.bug and case.result is Result.PASSED for case in cases)
     if needs_baseline and not passing:
         gaps.append("No baseline test passes.")
+    cells = json.loads((root / COVERAGE).read_bytes()) if (root / COVERAGE).exists() else []
+    skipped = sum(cell["state"] == "skipped" for cell in cells)
+    if cells and skipped == len(cells):
+        gaps.append("Every cell of the grid was skipped, so nothing was examined.")
     gaps += [f"The finding {name} has not been triaged." for name in ledger.untriaged(root)]
     gaps = [*map(Redactor(), gaps)]
     ledger.save(root)
-    report = "\n".join(_report(ledger, passing, gaps, root)) + "\n"
+    report = "\n".join(_report(ledger, passing, gaps, cells)) + "\n"
     (root / REPORT).write_text(report, encoding="utf-8")
     serious = [bug.model_dump() for bug in ledger.bugs if bug.is_serious]
-    return {"gaps": gaps, "serious": serious, "report": report}
+    return {"gaps": gaps, "serious": serious, "skipped": skipped, "report": report}
 
 
-def _baseline_gaps(cases: list[Case]) -> Iterator[str]:
-    for case in cases:
-        if not case.bug and case.result in (Result.RED, Result.CRASHED):
-            yield f"The baseline test {case}"
+def _run(root: Path, ledger: BugLedger) -> list[Case]:
+    return run_tests(root, {bug.id for bug in ledger.bugs})
+
+
+def _failing(cases: list[Case]) -> list[Case]:
+    return [case for case in cases if not case.bug and case.result in (Result.RED, Result.CRASHED)]
 
 
 def _result(bug: Bug, cases: list[Case]) -> Result | None:
@@ -74,7 +84,7 @@ def _update(bug: Bug, cases: list[Case]) -> Iterator[str]:
         yield f"No test shows {_describe(bug, cases)}"
 
 
-def _report(ledger: BugLedger, passing: int, gaps: list[str], root: Path) -> Iterator[str]:
+def _report(ledger: BugLedger, passing: int, gaps: list[str], cells: list[Json]) -> Iterator[str]:
     still_open = sum(bug.state == "open" for bug in ledger.bugs)
     yield "# Audit report\n"
     yield f"Open bugs: {still_open}. Fixed: {len(ledger.bugs) - still_open}. "
@@ -87,7 +97,7 @@ def _report(ledger: BugLedger, passing: int, gaps: list[str], root: Path) -> Ite
     for bug in ledger.bugs:
         facts = f"{bug.severity}, {bug.state}"
         yield f"- {bug.id} ({facts}): {headline(bug.title, 200)}. See {', '.join(bug.findings)}"
-    if (root / COVERAGE).exists():
+    if cells:
         yield "\n## Coverage\n"
-        for cell in json.loads((root / COVERAGE).read_bytes()):
-            yield headline("- {surface}, {area}: {state} by {by}. {note}".format_map(cell), 300)
+    for cell in cells:
+        yield headline("- {surface}, {area}: {state} by {by}. {note}".format_map(cell), 300)

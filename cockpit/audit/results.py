@@ -3,6 +3,7 @@
 import re
 import subprocess
 import tempfile
+from collections.abc import Container
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -15,7 +16,7 @@ SCRIPT = "audit/run.sh"
 
 _BUG = re.compile(r"(?<![a-z])bug[_ -]?0*(\d+)", re.IGNORECASE)
 # pytest and others report any exception in a test's body as a `failure`.
-_CRASH = re.compile(r"\s*(panic:|[\w.]*\w(Error|Exception)\b)")
+_EXCEPTION = re.compile(r"\s*(panic|(\w+\.)*(Exception|[A-Z]\w*[A-Z][a-z]\w*))(:|\s*$)")
 _ASSERTION = re.compile(r"\s*[\w.]*(assert|expect|comparison)", re.IGNORECASE)
 
 
@@ -31,17 +32,14 @@ class Case:
     name: str
     result: Result
     message: str
-
-    @property
-    def bug(self) -> str | None:
-        """The id of the bug whose test it is, by `bug_7` in its name. None for a baseline test."""
-        return f"B{found[1]}" if (found := _BUG.search(self.name)) else None
+    bug: str | None
+    """The id of the bug whose test it is, by `bug_7` in its name. None for a baseline test."""
 
     def __str__(self) -> str:
         return f"{self.name} {self.result}" + (f": {self.message}" if self.message else "")
 
 
-def run_tests(root: Path) -> list[Case]:
+def run_tests(root: Path, bugs: Container[str]) -> list[Case]:
     if not (root / SCRIPT).is_file():
         raise CockpitError(
             f"There is no {SCRIPT}. It must write JUnit XML to the path that it gets."
@@ -57,14 +55,15 @@ def run_tests(root: Path) -> list[Case]:
                 stderr=printed,
             )
         try:
-            return [*map(_case, ElementTree.parse(output).iter("testcase"))]
+            return [_case(each, bugs) for each in ElementTree.parse(output).iter("testcase")]
         except (OSError, ElementTree.ParseError):
             problem = f"{SCRIPT} wrote no JUnit XML to the path that it got. It printed"
             raise CockpitError(quoted(problem, excerpt(log.read_bytes(), 3000))) from None
 
 
-def _case(element: ElementTree.Element) -> Case:
+def _case(element: ElementTree.Element, bugs: Container[str]) -> Case:
     name = ".".join(filter(None, [element.get("classname"), element.get("name")]))
+    bug = next((id for number in _BUG.findall(name) if (id := f"B{number}") in bugs), None)
     for tag, result in (
         ("error", Result.CRASHED),
         ("failure", Result.RED),
@@ -73,8 +72,8 @@ def _case(element: ElementTree.Element) -> Case:
         if (found := element.find(tag)) is not None:
             clues = [found.get("type", ""), found.get("message") or found.text or ""]
             if result is Result.RED and any(
-                _CRASH.match(c) and not _ASSERTION.match(c) for c in clues
+                _EXCEPTION.match(c) and not _ASSERTION.match(c) for c in clues
             ):
                 result = Result.CRASHED
-            return Case(name, result, headline(clues[1], 300))
-    return Case(name, Result.PASSED, "")
+            return Case(name, result, headline(clues[1], 300), bug)
+    return Case(name, Result.PASSED, "", bug)

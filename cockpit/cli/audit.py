@@ -36,14 +36,27 @@ def check(needs_baseline: bool, as_json: bool) -> int:
 @audit.command()
 @click.argument("bug", required=False)
 @click.option("--red", is_flag=True, help="BUG's test must fail by its assertion, and not pass.")
+@click.option(
+    "--but", metavar="NAMES", default="", help="Baseline tests that may fail, one a line."
+)
 @options.directory
-def test(bug: str | None, red: bool) -> int:
+def test(bug: str | None, red: bool, but: str) -> int:
     """Run the tests. The baseline must pass, and so must BUG's."""
     from cockpit.audit.gate import objections
 
-    found = objections(Path.cwd(), bug, red=red)
+    found = objections(Path.cwd(), bug, but.splitlines(), red=red)
     output.print_text("\n".join(found) or "The tests are as they should be.")
     return ExitCode.FAILED if found else ExitCode.OK
+
+
+@audit.command()
+@options.directory
+def failing() -> None:
+    """Run the tests, and name those of the baseline that fail."""
+    from cockpit.audit import gate
+
+    for name in gate.failing(Path.cwd()):
+        output.print_text(name)
 
 
 @audit.command()
@@ -66,7 +79,7 @@ def record() -> None:
 
     ledger = BugLedger.load(Path.cwd())
     try:
-        ledger.record(Triage.model_validate_json(read_text(None)))
+        ledger.record(Triage.model_validate_json(read_text(None)), Path.cwd())
     except ValidationError as error:
         raise BadInput(f"That is no triage: {error}") from None
     ledger.save(Path.cwd())

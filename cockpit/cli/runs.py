@@ -184,7 +184,7 @@ def await_run(client: Client, run_id: str, timeout: float | None, as_json: bool)
         return ExitCode.OK
     cause = f": {ended.error}" if ended.error else "."
     output.note(f"{ended.id} {ended.state}{cause}")
-    if any(step.state in (StepState.FAILED, StepState.CANCELLED) for step in ended.steps):
+    if ended.state is not TaskState.FAILED or _stopped_short(ended):
         output.note(f"To go on from there: cockpit retry {ended.id}")
     return ExitCode.FAILED
 
@@ -223,6 +223,11 @@ def show_run(client: Client, run_id: str, turns: bool, as_json: bool) -> None:
     for heading, text in {"Result": shown.result, "Error": shown.error}.items():
         if text:
             output.print_text(f"\n{heading}:\n{text}")
+
+
+def _stopped_short(run: Run) -> bool:
+    """And did not fail by its own verdict."""
+    return any(step.error and step.error in (run.error or "") for step in run.steps)
 
 
 def _step_row(step: Step) -> list[object]:

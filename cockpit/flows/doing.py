@@ -45,8 +45,9 @@ class Doer:
             expect = REPLY if step.ask else step.expect
             return await self._crew.approval(name, render(text, scope), expect)
         line, stdin = render(step.run or "", scope), render(step.stdin, scope)
+        seconds = step.timeout or self._crew.stage.plan.recipe.check_timeout
         command = Command(
-            line, stdin, _env(step, scope), step.timeout, self._branch, step.writes or []
+            line, stdin, _env(step, scope), seconds, self._branch, _writes(step, scope) or []
         )
         return await self._crew.command(name, command)
 
@@ -72,13 +73,19 @@ class Doer:
             fresh=step.fresh or bool(self._branch),
             onto=self._branch,
             lands=bool(self._branch),
-            writes=step.writes,
+            writes=_writes(step, scope),
             check=check,
         )
 
 
 def _env(step: Step, scope: Scope) -> dict[str, str]:
     return {name: render(value, scope) for name, value in step.env.items()}
+
+
+def _writes(step: Step, scope: Scope) -> list[str] | None:
+    if step.writes is None:
+        return None
+    return [line for each in step.writes for line in render(each, scope).split("\n") if line]
 
 
 def _read(step: Step, scope: Scope, answer: str) -> object:

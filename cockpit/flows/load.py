@@ -150,6 +150,8 @@ class _Linker:
             for name in sorted(names - {"layout", *self._constants}):
                 problem = f"{name} must not become shell code. Pass it by `env` or `stdin`."
                 self._document.fail((*place, key), problem)
+        for pattern in step.writes or []:
+            self.used(pattern, (*place, "writes"), set(self._constants))
         if step.stories:
             yield from of("stories", step.stories.plan, set())
             yield from of("stories", step.stories.stagger, set())

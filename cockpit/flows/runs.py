@@ -55,9 +55,12 @@ class Runs:
         """What is done stays done."""
         if not run.state.final:
             return
-        has_failed_step = any(step.state in _ENDED_BADLY for step in run.steps)
         anew = f"Start another: cockpit run {run.flow} GOAL"
         again, (goal, script) = _to_do_again(run.steps), self._ledger.script(run.id)
+        needed = [
+            name for name, step in script["flow"]["steps"].items() if not step.get("optional")
+        ]
+        has_failed_step = any(s.state in _ENDED_BADLY and s.name in needed for s in run.steps)
         kept = json.dumps([goal, script, [s.result for s in run.steps if s.name not in again]])
         if run.state is TaskState.DONE or (run.state is TaskState.FAILED and not has_failed_step):
             raise BadInput(f"{run.id} has come to its end, and has no step to redo. {anew}")

@@ -46,6 +46,7 @@ class Stories(Section):
     reviewer: Name = "reviewer"
     planner: Name = "planner"
     specialities: Texts = []
+    never: Texts = []
     build: Text
     review: Text
     replan: Text
@@ -63,7 +64,7 @@ class Step(Section):
     run: Text | None = None
     stdin: Text = ""
     env: dict[Identifier, Text] = {}
-    timeout: Seconds = 600
+    timeout: Seconds | None = None
     approve: Text | None = None
     ask: Text | None = None
     value: Text | None = None

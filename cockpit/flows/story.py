@@ -127,7 +127,8 @@ class StoryWork:
         name, team = f"{self._name}.build{number}", self._team
         text = self._render(team.spec.build, findings=team.findings.for_story(self._story.id))
         brief = Brief(team.part_for(self._story), text, players, onto=self._branch)
-        brief = replace(brief, title=self._story.title, writes=self._story.writes)
+        barred = [f"!{pattern}" for pattern in team.spec.never]
+        brief = replace(brief, title=self._story.title, writes=[*self._story.writes, *barred])
         if earlier:
             sent_back = f"Work on this story is in place, but {objection}"
             brief = replace(brief, more=sent_back, continues=earlier.id)

@@ -9,6 +9,7 @@ from jinja2 import StrictUndefined, Template, TemplateError, Undefined, meta
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from cockpit.core.errors import BadInput
+from cockpit.core.secrets import Redactor
 from cockpit.core.text import headline, quoted, span
 
 Scope = Mapping[str, object]
@@ -39,6 +40,7 @@ _JINJA = _Environment(
 BUILT_IN = {*_JINJA.globals, "self", "loop", "true", "false", "none"}
 _JINJA.filters["quoted"] = lambda value, heading: quoted(heading, as_text(value))
 _JINJA.filters["one_line"] = lambda value: headline(as_text(value), 300)
+_JINJA.filters["redacted"] = lambda value: Redactor()(as_text(value))
 _JINJA.filters["span"] = span
 
 

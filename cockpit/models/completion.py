@@ -74,7 +74,7 @@ class Completion:
                 for line in response.iter_lines():
                     if line.startswith("data: {"):
                         yield json.loads(line.removeprefix("data: "))
-        except httpx.HTTPError as error:
+        except (httpx.HTTPError, ValueError) as error:
             raise CockpitError(f"The proxy at {self.proxy.base_url} failed: {error!r}") from None
 
 
