@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.harness import Model, Project, token
+from tests.harness import Model, Project, token, wait_for
 from tests.harness.agents import AIDER
 from tests.harness.agents.aider import edit
 
@@ -71,3 +71,16 @@ def test_a_file_of_its_last_task_can_be_made_again_or_named(shift):
     for _ in range(2):
         assert ask(shift, "Go", edit("new_twice.py", "twice = True\n"))[0].commit
     assert not ask(shift, "Do not make new_twice.py")[0].commit
+
+
+def test_the_same_prompt_typed_twice_is_two_tasks(shift):
+    project, model = shift
+    prompt = f"again {token()}"
+    for count in (1, 2):
+        project.wait_for_state("aider", "idle")
+        project.client.keys("aider", prompt, "Enter")
+        wait_for(
+            lambda count=count: [t.state for t in project.client.tasks() if t.text == prompt] == ["done"] * count,
+            "the typed task",
+        )
+    assert len(model.asked(prompt)) == 2

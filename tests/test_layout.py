@@ -106,10 +106,12 @@ def test_paths_and_env_expand_home_and_variables(load, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in shipped("layouts").glob("*.yaml")))
 def test_each_ready_layout_loads_by_name(tmp_path, name):
+    (tmp_path / ".git").mkdir()
     assert any(pane.agent for pane in load_plan(tmp_path, name).panes)
 
 
 def test_the_full_cockpit_has_its_four_tabs(tmp_path):
+    (tmp_path / ".git").mkdir()
     tabs = load_plan(tmp_path, "full").tabs
     assert list(tabs) == ["dev", "premium", "research", "orchestrator"]
     assert [(pane.agent, pane.model) for pane in tabs["dev"]] == [("aider", "cheap")] * 4

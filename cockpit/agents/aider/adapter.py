@@ -86,6 +86,8 @@ class Aider(Agent):
     async def signals(self, view: View) -> AsyncIterator[Signal]:
         history, start = self._history, self.log.offset
         turn_before_view = history.turn
+        if self.task and not history.turn:
+            history.last_prompt = envelope.wrap(self.task)
         for line in self.log.lines():
             turn = history.turn
             history.read(line, start)

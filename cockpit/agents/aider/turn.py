@@ -35,6 +35,8 @@ class Turn:
 class History:
     def __init__(self) -> None:
         self.turn: Turn | None = None
+        self.last_prompt = "(the same as before)"
+        """An input that is the same as the one before it is not logged."""
         self._inputs: list[tuple[int, list[str]]] = []
         self._previous = ""
         self._in_response = False
@@ -66,7 +68,8 @@ class History:
         prompts = [entry for entry in inputs if not _REPLY_TO_QUESTION.fullmatch(entry[0])]
         self._inputs = []
         if prompts or not self.turn:
-            self.turn = Turn(*(prompts or inputs or [("", offset)])[-1])
+            self.turn = Turn(*(prompts or inputs or [(self.last_prompt, offset)])[-1])
+            self.last_prompt = self.turn.prompt
         self.turn.answer, self.turn.answered = [], False
 
 
