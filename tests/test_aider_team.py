@@ -80,7 +80,9 @@ def test_the_same_prompt_typed_twice_is_two_tasks(shift):
         project.wait_for_state("aider", "idle")
         project.client.keys("aider", prompt, "Enter")
         wait_for(
-            lambda count=count: [t.state for t in project.client.tasks() if t.text == prompt] == ["done"] * count,
+            lambda count=count: (
+                [t.state for t in project.client.tasks() if t.text == prompt] == ["done"] * count
+            ),
             "the typed task",
         )
     assert len(model.asked(prompt)) == 2

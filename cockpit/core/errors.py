@@ -47,7 +47,7 @@ class StartOver(CockpitError):
 
 def error_named(name: str, message: str) -> CockpitError:
     """Rebuild an error that crossed a socket."""
-    kinds = {kind.__name__: kind for kind in CockpitError.__subclasses__()}
+    kinds = {k.__name__: k for k in CockpitError.__subclasses__() if k.__module__ == __name__}
     return kinds.get(name, CockpitError)(message)
 
 
