@@ -51,6 +51,8 @@ class Story(Section):
     files: Annotated[Files, Field(min_length=1)]
     shares: Files = []
     """Files that it only adds a line to, for which it need not wait."""
+    minutes: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 1
+    """The planner's guess, by which the longest path is started first."""
     speciality: Text | None = None
     tier: Annotated[Literal["routine", "hard"], BeforeValidator(lambda tier: str(tier).lower())]
 

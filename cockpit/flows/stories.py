@@ -148,10 +148,10 @@ class Schedule:
         return facts | StoryWork(name, story, self._team).facts(since)
 
 
-def _longest_chains_behind(stories: Mapping[str, Story]) -> dict[str, int]:
-    depths = dict.fromkeys(stories, 1)
+def _longest_chains_behind(stories: Mapping[str, Story]) -> dict[str, float]:
+    depths = {id: story.minutes for id, story in stories.items()}
     order = TopologicalSorter({id: story.needs for id, story in stories.items()}).static_order()
     for id in reversed(list(order)):
         for need in stories[id].needs:
-            depths[need] = max(depths[need], depths[id] + 1)
+            depths[need] = max(depths[need], depths[id] + stories[need].minutes)
     return depths

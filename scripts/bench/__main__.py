@@ -7,11 +7,13 @@ import tempfile
 
 from scripts.bench.agents import agents
 from scripts.bench.branches import branches
-from scripts.bench.flows import flows
+from scripts.bench.flows import graphs, stories
 from scripts.bench.own import commands, proxy
 from scripts.bench.report import report
 
-PARTS = {part.__name__: part for part in (agents, commands, branches, flows, proxy, report)}
+PARTS = {
+    part.__name__: part for part in (agents, commands, branches, stories, graphs, proxy, report)
+}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--rounds", type=int, default=30)

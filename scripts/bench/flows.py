@@ -13,11 +13,14 @@ BUILDER = """
 """
 
 
-def flows(_rounds: int) -> None:
+def stories(_rounds: int) -> None:
     independent = [_story(f"s{number}", 5, []) for number in range(20)]
     five, one = _build(independent, 5), _build(independent, 1)
     row("`build`, 20 stories of 5 s on 5 builders", five, one / 5, "a fifth of one builder's time")
-    for seed in (1, 2):
+
+
+def graphs(_rounds: int) -> None:
+    for seed in (1, 2, 3):
         plan = _random_plan(random.Random(seed))
         work = f"`build`, a random DAG of 30 stories on 5 builders, seed {seed}"
         row(work, _build(plan, 5), _ideal(plan, 5) * 1000, "an ideal scheduler")
@@ -25,7 +28,7 @@ def flows(_rounds: int) -> None:
 
 def _story(name: str, seconds: float, needs: list[str]) -> dict:
     facts = {"criteria": "it sleeps", "files": f"{name}.txt", "tier": "routine"}
-    return {"id": name, "title": str(seconds), "needs": needs, **facts}
+    return {"id": name, "title": str(seconds), "minutes": seconds / 60, "needs": needs, **facts}
 
 
 def _random_plan(dice: random.Random) -> list[dict]:
