@@ -1,13 +1,17 @@
 """Decides which stories may start: a free builder of their tier, and files that nobody has."""
 
 import asyncio
+import math
 import time
-from collections import Counter
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
 from cockpit.flows.plan import Story
+
+_PATIENCE = 0.1
+"""How long a builder may be kept idle, as a share of the time that it has just worked."""
+_GATHER_SECONDS = 0.005
 
 
 @dataclass(eq=False)
@@ -15,7 +19,8 @@ class _Entry:
     story: Story
     urgency: float
     admitted: asyncio.Event = field(default_factory=asyncio.Event)
-    has_builder: bool = False
+    keeps_builder_from: float = 0
+    """Stories that are less urgent than this do not get its builder."""
 
 
 class Board:
@@ -28,19 +33,27 @@ class Board:
         self._timer: asyncio.Handle | None = None
 
     @asynccontextmanager
-    async def place(self, story: Story, urgency: float) -> AsyncIterator[Callable[[], None]]:
-        """It has its files throughout, and a builder until it calls what it is given."""
+    async def place(self, story: Story, urgency: float) -> AsyncIterator[Callable[[float], None]]:
+        """It has its files throughout, and a builder until it calls what it is given.
+
+        That takes the urgency of a story that will be ready once this one is merged. The builder
+        is kept for it a little, since other work would hold the longest path up.
+        """
         self._entries.append(entry := _Entry(story, urgency))
         self._entries.sort(key=lambda each: -each.urgency)
 
-        def free_builder() -> None:
-            entry.has_builder = False
+        def free_builder(successor: float) -> None:
+            entry.keeps_builder_from = min(entry.keeps_builder_from, successor)
             self._stagger = 0  # there are findings to pass on now
             self._look_in(0)
+            if entry.keeps_builder_from:
+                patience = (time.monotonic() - began) * _PATIENCE
+                asyncio.get_running_loop().call_later(patience, free_builder, 0)
 
         try:
             self._look_in(0)
             await entry.admitted.wait()
+            began = time.monotonic()
             yield free_builder
         finally:
             self._entries.remove(entry)
@@ -50,14 +63,15 @@ class Board:
         """Never at once: stories that become ready together must be ranked together."""
         if self._timer:
             self._timer.cancel()
-        self._timer = asyncio.get_running_loop().call_later(seconds + 0.001, self._admit)
+        self._timer = asyncio.get_running_loop().call_later(seconds + _GATHER_SECONDS, self._admit)
 
     def _admit(self) -> None:
         active = [entry for entry in self._entries if entry.admitted.is_set()]
-        busy = Counter(self._builders[entry.story.tier] for entry in active if entry.has_builder)
         for entry in self._entries:
             builders = self._builders[entry.story.tier]
-            if entry in active or busy[builders] >= len(builders):
+            rivals = (other for other in active if self._builders[other.story.tier] == builders)
+            taken = sum(other.keeps_builder_from >= entry.urgency for other in rivals)
+            if entry in active or taken >= len(builders):
                 continue
             if any(entry.story.overlaps(other.story) for other in active):
                 continue
@@ -65,7 +79,6 @@ class Board:
                 self._look_in(early)
                 return
             self._next_start = time.monotonic() + self._stagger
-            entry.has_builder = True
+            entry.keeps_builder_from = math.inf
             entry.admitted.set()
             active.append(entry)
-            busy[builders] += 1

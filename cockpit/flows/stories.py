@@ -102,8 +102,19 @@ class Schedule:
             return
         # One that was under way before a crash already has its builder and its files.
         urgency = math.inf if known and known.started else self._depths[story.id.partition("/")[0]]
-        async with self._board.place(story, urgency) as free_builder:
-            await self._progress.step(name, partial(work.deliver, free_builder))
+        async with self._board.place(story, urgency) as free:
+            await self._progress.step(
+                name, partial(work.deliver, lambda: free(self._successor(story)))
+            )
+
+    def _successor(self, story: Story) -> float:
+        """The urgency of the most urgent story that waits for nothing but this one."""
+
+        def waits_only_for_it(other: Story) -> bool:
+            return [need for need in other.needs if not self._jobs[need].done()] == [story.id]
+
+        ready = filter(waits_only_for_it, self._planned.values())
+        return max((self._depths[other.id] for other in ready), default=0)
 
     async def _replan(self, story: Story, work: StoryWork, failure: str) -> bool:
         # To wait for one that is not merged yet could close a circle with another new plan.
