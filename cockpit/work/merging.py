@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from cockpit.core.errors import BadInput, CockpitError, Refused
+from cockpit.core.paths import LAYOUT_FILE
 from cockpit.core.plan import PanePlan
 from cockpit.core.records import Branch, Json
 from cockpit.core.states import TaskState
@@ -105,13 +106,11 @@ class Merger:
         if last and work.pane != caller.name and last.state is not TaskState.DONE:
             caller.must_be_human(f"merging task {last.id}, which is {last.state},")
         root, top = self._workshop.paths.root, self._repository.top
-        ruling = [
-            *map(Path, self._workshop.plan.rule_files),
-            root / "cockpit.yaml",
-            root / "protocols",
-        ]
+        ruling = {*map(Path, self._workshop.plan.rule_files), root / LAYOUT_FILE}
         for name in await git(self._repository.files, onto, work.head):
-            if any(Path(top, name).is_relative_to(path) for path in ruling):
+            path = top / name
+            is_protocol = path.parent == root / "protocols" and path.suffix in (".md", ".yaml")
+            if is_protocol or path in ruling:
                 raise Refused(
                     f"Refused: {work.name} changes {name}, which holds the team's rules. "
                     "Only the human merges that. Ask them for it in your answer."
