@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
-from cockpit.cli import options, output
+from cockpit.cli import following, options, output
 from cockpit.client import Client
-from cockpit.core.errors import BadInput, CockpitError, ExitCode
+from cockpit.core.errors import BadInput, ExitCode
 from cockpit.core.files import read_text
 from cockpit.core.records import Json, Run, Step
 from cockpit.core.states import StepState, TaskState
@@ -155,24 +155,12 @@ def approve(
 def follow(client: Client, started: Run, wait: bool, timeout: float | None, as_json: bool) -> int:
     if wait or timeout is not None:
         return await_run(client, started.id, timeout, as_json)
-    if as_json:
-        output.print_json(started.to_json())
-    else:
-        print(started.id)
-    return ExitCode.OK
+    return following.print_started(started, as_json)
 
 
 def await_run(client: Client, run_id: str, timeout: float | None, as_json: bool) -> int:
-    try:
+    with following.waiting_for(run_id, run_id, as_json):
         ended = client.runs.wait(run_id, timeout)
-    except KeyboardInterrupt:
-        output.note(f"\n{run_id} goes on. To stop it: cockpit cancel {run_id}")
-        raise
-    except CockpitError as error:
-        if not as_json:
-            raise
-        output.print_json({"error": str(error), "id": run_id})
-        return error.exit_code
     if as_json:
         output.print_json(ended.to_json())
     elif ended.result:
@@ -187,16 +175,6 @@ def await_run(client: Client, run_id: str, timeout: float | None, as_json: bool)
     if ended.state is not TaskState.FAILED or _stopped_short(ended):
         output.note(f"To go on from there: cockpit retry {ended.id}")
     return ExitCode.FAILED
-
-
-def cancel_run(client: Client, run_id: str, as_json: bool) -> int:
-    ended = client.runs.cancel(run_id)
-    cancelled = ended.state is TaskState.CANCELLED
-    if as_json:
-        output.print_json(ended.to_json())
-    else:
-        output.note(f"{ended.id} {'is' if cancelled else 'had already ended as'} {ended.state}.")
-    return ExitCode.OK if cancelled else ExitCode.FAILED
 
 
 def show_run(client: Client, run_id: str, turns: bool, as_json: bool) -> None:

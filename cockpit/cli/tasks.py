@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from cockpit.cli import options, output, runs
+from cockpit.cli import following, options, output, runs
 from cockpit.client import Client
-from cockpit.core.errors import BadInput, CockpitError, ExitCode, NotRunning
+from cockpit.core.errors import BadInput, ExitCode, NotRunning
 from cockpit.core.records import Task, is_run
 from cockpit.core.states import PaneState, TaskState, Verdict
 from cockpit.core.text import headline, money, span
@@ -107,14 +107,10 @@ def cancel(task_id: str, as_json: bool) -> int:
     """
     with Client(tell=output.note) as client:
         if is_run(task_id):
-            return runs.cancel_run(client, task_id, as_json)
+            run = client.runs.cancel(task_id)
+            return following.print_cancelled(run.id, run, as_json)
         task = client.cancel(task_id)
-    cancelled = task.state is TaskState.CANCELLED
-    if as_json:
-        output.print_json(task.to_json())
-    else:
-        output.note(f"Task {task.id} {'is' if cancelled else 'had already ended as'} {task.state}.")
-    return ExitCode.OK if cancelled else ExitCode.FAILED
+    return following.print_cancelled(f"Task {task.id}", task, as_json)
 
 
 @click.command()
@@ -226,24 +222,12 @@ def _took(task: Task) -> str | None:
 def _follow(client: Client, task: Task, wait: bool, timeout: float | None, as_json: bool) -> int:
     if wait or timeout is not None:
         return _await(client, task.id, timeout, as_json)
-    if as_json:
-        output.print_json(task.to_json())
-    else:
-        print(task.id)
-    return ExitCode.OK
+    return following.print_started(task, as_json)
 
 
 def _await(client: Client, task_id: str, timeout: float | None, as_json: bool) -> int:
-    try:
+    with following.waiting_for(f"Task {task_id}", task_id, as_json):
         task = client.wait(task_id, timeout, counted=as_json)
-    except KeyboardInterrupt:
-        output.note(f"\nTask {task_id} goes on. To stop it: cockpit cancel {task_id}")
-        raise
-    except CockpitError as error:
-        if not as_json:
-            raise
-        output.print_json({"error": str(error), "id": task_id})
-        return error.exit_code
     if as_json:
         output.print_json(task.to_json())
     elif task.state is TaskState.DONE:

@@ -113,7 +113,7 @@ class Crew:
                 self.progress.note(name, StepState.WAITING, target=HUMAN, text=text, expect=expect)
                 self._ledger.record("run.waiting", None, None, f"{self.progress.run_id} {name}")
             while (step := self.progress.find(name)) and step.state is StepState.WAITING:
-                await self.progress.until(lambda event: event.kind.startswith("step."))
+                await self._ledger.until(lambda event: event.kind.startswith("step."))
             return step and step.result
 
         return await self.progress.step(name, wait)
@@ -161,7 +161,7 @@ class Crew:
                 task = self.stage.dispatcher.send(order, Caller(run=self.progress.run_id))
                 self.progress.note(name, task=task.id, target=order.target)
         while not (task := self._ledger.task(task.id)).state.final:
-            await self.progress.until(partial(_is_about, task.id))
+            await self._ledger.until(partial(_is_about, task.id))
         if task.state is not TaskState.DONE:
             cause = f": {task.error}" if task.error else ""
             raise StepFailed(f"task {task.id} on {task.pane or task.target} {task.state}{cause}")

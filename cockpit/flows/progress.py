@@ -1,12 +1,11 @@
 """The record of one run's steps, by which it carries on after a crash without doing any twice."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 
 from cockpit.core.errors import CockpitError, StorageError
 from cockpit.core.records import Step
 from cockpit.core.states import StepState
-from cockpit.ledger import Event, Ledger
+from cockpit.ledger import Ledger
 
 EXHAUSTED = "exhausted"
 """The result of a step that has used up its tries, and did not fail by an accident."""
@@ -50,16 +49,3 @@ class Progress:
             raise failed from None
         self.note(name, StepState.DONE, result=result)
         return result
-
-    async def until(self, is_news: Callable[[Event], bool]) -> None:
-        heard = asyncio.Event()
-
-        def hear(event: Event) -> None:
-            if is_news(event):
-                heard.set()
-
-        self.ledger.subscribers.append(hear)
-        try:
-            await heard.wait()
-        finally:
-            self.ledger.subscribers.remove(hear)

@@ -78,7 +78,7 @@ class Runs:
         self._end(run.id, TaskState.CANCELLED)
         await self._stop(run.id)
         while self._tasks_of(run.id):
-            await Progress(self._ledger, run.id).until(lambda event: event.kind.startswith("task."))
+            await self._ledger.until(lambda event: event.kind.startswith("task."))
         self._jobs.setdefault(run.id, asyncio.create_task(self._stage.merger.branches.reconcile()))
 
     def waiting(self, run: Run, name: str | None) -> Step:
@@ -145,7 +145,7 @@ class Runs:
         try:
             async with asyncio.timeout(timeout):
                 while not self._ledger.run(run_id).state.final:
-                    await Progress(self._ledger, run_id).until(hear)
+                    await self._ledger.until(hear)
         except TimeoutError:
             raise WaitTimeout(f"{run_id} goes on.\nWait again: cockpit wait {run_id}") from None
 

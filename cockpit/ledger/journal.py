@@ -45,6 +45,22 @@ class Journal(LedgerReader):
             for subscriber in list(self.subscribers):
                 subscriber(event)
 
+    async def until(self, is_news: Callable[[Event], bool]) -> None:
+        """Returns after the next event that is news."""
+        import asyncio  # commands that only read the ledger do without it
+
+        heard = asyncio.Event()
+
+        def hear(event: Event) -> None:
+            if is_news(event):
+                heard.set()
+
+        self.subscribers.append(hear)
+        try:
+            await heard.wait()
+        finally:
+            self.subscribers.remove(hear)
+
     def record(
         self,
         kind: str,

@@ -1,9 +1,6 @@
 """Tells those who follow a shift when there is more to read."""
 
-import asyncio
-
 from cockpit.gate.rights import Right
-from cockpit.ledger import Event
 from cockpit.supervisor.operations.request import Request, operation
 
 
@@ -15,13 +12,4 @@ async def news(request: Request, shift: int, after: int) -> None:
         return
     if not (me.shift or me.leaving):
         raise me.not_running()
-    happened = asyncio.Event()
-
-    def hear(event: Event) -> None:
-        happened.set()
-
-    ledger.subscribers.append(hear)
-    try:
-        await happened.wait()
-    finally:
-        ledger.subscribers.remove(hear)
+    await ledger.until(lambda event: True)
