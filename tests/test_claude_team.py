@@ -174,3 +174,16 @@ def test_what_it_cannot_apply_of_a_role_is_named():
     assert unapplied(["Read"], model="proxied") == ["model"]
     assert unapplied(["Read"], args=["--model=opus", "--tools", "Bash"]) == ["tools", "model"]
     assert unapplied(["Bash(ls *)", "mcp__x__y"]) == ["limits within a tool", "choice of MCP tools"]
+
+
+def test_an_outage_and_a_usage_limit_use_up_no_repair(project, model):
+    project.up(CLAUDE.own_login(project, model, worktree=True), check="[ ! -e bad ] || ls mended")
+    tree = project.paths.worktrees / "claude"
+    limit = Reply("Usage limit reached. Try again in 1s.", status=429)
+    troubles = Reply("Internal server error", status=500), limit
+    model.on(
+        mark := token(), write(tree / "bad"), "Done.", *troubles, write(tree / "mended"), "Ok."
+    )
+    task = project.ask("claude", mark)
+    assert (task.verdict, task.repairs) == ("complete", 1)
+    assert [turn.again for turn in project.client.turns(task.id)] == [0, 1, 1, 0]

@@ -35,3 +35,9 @@ def test_an_ollama_elsewhere_is_not_started_here(project):
     refusal = project.run("up", "-d", code=2).stderr
     assert f"does not answer at {elsewhere}" in refusal and "On that machine" in refusal
     assert not project.processes()
+
+
+def test_a_program_that_the_check_needs_is_named(project):
+    project.layout(lines_pane(), check="true && no-such-linter .")
+    (gap,) = project.json("doctor")["gaps"]
+    assert "`check` runs no-such-linter" in gap["problem"]

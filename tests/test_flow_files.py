@@ -1,5 +1,6 @@
 """What is refused before a flow starts, and how plans are read."""
 
+import asyncio
 import json
 
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 
 from cockpit.core.errors import BadInput
 from cockpit.core.paths import shipped
+from cockpit.flows.board import Board
 from cockpit.flows.expect import READERS
 from cockpit.flows.load import load_flow
 from cockpit.flows.plan import Story
@@ -133,3 +135,24 @@ def test_stories_in_different_places_do_not_overlap():
     assert not Story(**story("a", shares="log", files="a")).overlaps(
         Story(**story("b", "b", shares="log"))
     )
+
+
+@pytest.mark.parametrize(
+    ("stagger", "order"), [(0, ["a", "b", "free"]), (3600, ["a", "free", "b"])]
+)
+def test_a_staggered_story_starts_once_the_first_has_findings(stagger, order):
+    board, happened = Board({"routine": ["one", "two"]}, stagger), []
+
+    async def build(name, urgency):
+        async with board.place(Story(**story(name, name)), urgency) as free_builder:
+            happened.append(name)
+            await asyncio.sleep(0)
+            if name == "a":
+                happened.append("free")
+                free_builder(0)
+
+    async def both():
+        await asyncio.gather(build("a", 2), build("b", 1))
+
+    asyncio.run(both())
+    assert happened == order

@@ -410,3 +410,16 @@ def test_a_setup_that_fails_is_named_and_a_check_has_a_timeout():
         script = "if [ -e x ]; then mv x y; else touch x; fi"
         assert project.ask("slow", script).repairs >= 1
         assert "timeout of 1 s" in heard(project, "slow")
+
+
+def test_no_more_checks_run_at_once_than_the_layout_allows():
+    with Project() as project:
+        project.up(script_pane(project, "w", count=2, worktree=True), checks_at_once=1)
+        latch, lock = Latch(project), project.scratch / "checking"
+        check = f"mkdir {lock} || exit 1; {latch.line}; rmdir {lock}"
+        tasks = [project.client.send(f"w-{n}", "touch x", check=check) for n in (1, 2)]
+        latch.wait_until_reached()
+        for n in (1, 2):
+            project.wait_for_state(f"w-{n}", "busy", "runs the check")
+        latch.open()
+        assert [(t.verdict, t.repairs) for t in map(project.wait, tasks)] == [("complete", 0)] * 2

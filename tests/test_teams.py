@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
+from cockpit.core.records import new_id
 from cockpit.demo.model import Reply
 from tests.harness import wait_for
 from tests.harness.agents.aider import edit
@@ -93,7 +94,7 @@ class Teams:
             return edit("audit/run.sh", RUN)
         if surface := re.findall(r"paths of the surface (\w+)", task):
             folder = "tests" if "project's own suite, in" in task else "audit/tests"
-            baseline = a_test("empty", "shop.total([]) == 0")
+            baseline = a_test("empty", f"shop.total([]) == 0  # {new_id()}")
             return edit(f"{folder}/{surface[-1]}.py", baseline) + self._cells(task)
         # Its first try fails, but by a mistake of its own.
         function = "total" if "not by an assertion" in task else "totals"
@@ -186,11 +187,14 @@ def test_with_the_fix_it_is_go(stage, project):
     project.run("audit", "test", "B1")
 
 
-def test_the_next_audit_extends_the_suite_in_place_and_knows_the_ledger(stage, project):
+@pytest.mark.parametrize(
+    ("mode", "folder"), [("extend-suite", "tests"), ("new-suite", "audit/tests")]
+)
+def test_the_next_audit_writes_a_suite_and_knows_the_ledger(stage, project, mode, folder):
     stage.model.script = (teams := Teams(fixes=True)).answer
-    run = project.json("run", "audit", GOAL, "--mode", "extend-suite", "--wait")
+    run = project.json("run", "audit", GOAL, "--mode", mode, "--wait")
     assert "B1 (high, fixed)" in run["result"] and "hunter" not in teams.asked
-    assert "b/tests/business.py" in project.run("diff", run["id"]).stdout
+    assert f"b/{folder}/business.py" in project.run("diff", run["id"]).stdout
 
 
 @pytest.mark.parametrize(
