@@ -20,7 +20,7 @@ parser.add_argument("--rounds", type=int, default=30)
 parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; default: all")
 chosen = parser.parse_args()
 print(f"{platform.system()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
-print("| Work | Cockpit | Floor | Ratio |\n|---|---|---|---|")
+print("| Work | Cockpit | Beside | Ratio | Target |\n|---|---|---|---|---|")
 with tempfile.TemporaryDirectory() as os.environ["COCKPIT_HOME"]:
     for name in chosen.parts or PARTS:
         PARTS[name](chosen.rounds)

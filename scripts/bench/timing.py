@@ -41,6 +41,23 @@ def round_trip(project: Project, target: str, text: str) -> None:
     assert project.client.wait(project.client.send(target, text).id).state == "done"
 
 
-def row(work: str, ms: float, floor: float | None = None, floor_is: str = "") -> None:
-    beside = f"{floor:.0f} ms: {floor_is} | {ms / floor:.2f}" if floor else "|"
-    print(f"| {work} | {ms:.{ms < 10:d}f} ms | {beside} |", flush=True)
+def row(
+    work: str,
+    value: float,
+    floor: float | None = None,
+    floor_is: str = "",
+    *,
+    unit: str = "ms",
+    at_most: float | None = None,
+    at_least: float | None = None,
+) -> None:
+    def shown(number: float) -> str:
+        return f"{number:,.{2 if number < 1 else 1 if number < 10 else 0}f} {unit}"
+
+    beside = f"{shown(floor)}: {floor_is} | {value / floor:.2f}" if floor else "|"
+    target = ""
+    if at_most is not None:
+        target = f"≤ {shown(at_most)}: {'met' if value <= at_most else '**missed**'}"
+    elif at_least is not None:
+        target = f"≥ {shown(at_least)}: {'met' if value >= at_least else '**missed**'}"
+    print(f"| {work} | {shown(value)} | {beside} | {target} |", flush=True)
