@@ -30,6 +30,7 @@ class Paths:
         self.state = self.home / f"{root.name[:40]}-{_digest(root)}"
         # A socket's path holds about 100 bytes, and TMPDIR differs between a user's terminals.
         self.runtime = Path(f"/tmp/cockpit-{os.getuid()}") / _digest(self.state)
+        self.cache = self.home / "cache"
         self.ledger = self.state / "ledger.db"
         self.log = self.state / "supervisor.log"
         self.choice = self.state / "layout.json"

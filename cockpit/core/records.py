@@ -3,11 +3,10 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 from cockpit.core.states import PaneState, StepState, TaskState, TurnKind
-
-Json = dict[str, Any]
+from cockpit.core.wire import Json as Json
 
 HUMAN = "human"
 COCKPIT = "cockpit"

@@ -1,8 +1,9 @@
 """The format on every cockpit socket: one JSON object a line."""
 
 import json
+from typing import Any
 
-from cockpit.core.records import Json
+Json = dict[str, Any]
 
 MAX_LINE = 1 << 30
 

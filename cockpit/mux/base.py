@@ -40,7 +40,7 @@ class Mux(ABC):
         """Whether this process runs in one of the session's panes."""
 
     def host_command(self, pane: str) -> list[str]:
-        files = self.paths.pane_socket(pane), self.paths.pane_bell(pane)
+        files = self.paths.cache, self.paths.pane_socket(pane), self.paths.pane_bell(pane)
         # -P: the project's own modules must not shadow the host's.
         return [sys.executable, "-P", "-m", "cockpit.pane", *map(str, files)]
 

@@ -1,4 +1,4 @@
-"""python -m cockpit.pane SOCKET BELL"""
+"""python -m cockpit.pane CACHE SOCKET BELL"""
 
 import sys
 

@@ -11,10 +11,11 @@ import socket
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from cockpit.core import bell, wire
-from cockpit.core.records import Json
+from cockpit.core.wire import Json
 from cockpit.pane.courier import Courier
 from cockpit.pane.keyboard import CTRL_C
 from cockpit.pane.relay import Relay
@@ -51,13 +52,13 @@ class Peer:
 
 
 class Host:
-    def __init__(self, socket_path: str, bell_path: str) -> None:
+    def __init__(self, cache: str, socket_path: str, bell_path: str) -> None:
         self._lock = os.open(socket_path + ".lock", os.O_RDWR | os.O_CREAT, 0o600)
         try:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise SystemExit("This pane already runs elsewhere.") from None
-        self._relay = Relay()
+        self._relay = Relay(Path(cache))
         self._courier = Courier(self._relay)
         self._peer: Peer | None = None
         self._seen: tuple[object, ...] | None = None

@@ -3,10 +3,12 @@
 import os
 import signal
 import time
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cockpit.pane.display import RESET_MODES, Display
 from cockpit.pane.keyboard import Keyboard
+from cockpit.pane.preload import preload_emulator
 from cockpit.pane.process import Process
 from cockpit.pane.tty import Tty
 from cockpit.pane.view import PROTOCOL, Run, View
@@ -20,7 +22,7 @@ _TERMINAL_VARIABLES = ("TERM", "COLORTERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSIO
 
 
 class Relay:
-    def __init__(self) -> None:
+    def __init__(self, cache: Path) -> None:
         self.display = Display()
         self.keyboard = Keyboard()
         self.tty: Tty | None = None
@@ -29,6 +31,7 @@ class Relay:
         self.output = 0
         self.held: bytearray | None = None
         """Input for the agent that waits until a delivery is over."""
+        self._cache = cache
         self._narrowest = 0
         self._fault: str | None = None
         self._recent: bytearray | None = None
@@ -51,7 +54,7 @@ class Relay:
         self._recent = bytearray() if run.record else None
         self._output_at = time.monotonic()
         self._fault = None
-        # Slow to import, so it loads while the agent starts.
+        preload_emulator(self._cache)  # only now, while the agent already starts
         from cockpit.pane.screen import Screen
 
         self.screen = Screen(*self._size, None if self.display.present else self._to_agent)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from pyghostty import Terminal, ffi, lib
 
-from cockpit.core.records import Json
+from cockpit.core.wire import Json
 
 _BRACKETED_PASTE = 2004
 _LINES_AT_ONCE = 2000

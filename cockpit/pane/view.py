@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple, Self
 
-from cockpit.core.records import Json
+from cockpit.core.wire import Json
 
 PROTOCOL = 1
 """Hosts outlive upgrades, so each says which version of the socket's language it speaks."""

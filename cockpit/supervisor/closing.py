@@ -34,7 +34,7 @@ def has_hosts(paths: Paths) -> bool:
 
 
 def _is_host(command: list[str], paths: Paths) -> bool:
-    return command[-3:-2] == ["cockpit.pane"] and command[-1].startswith(f"{paths.runtime}/")
+    return command[-4:-3] == ["cockpit.pane"] and command[-1].startswith(f"{paths.runtime}/")
 
 
 def end_tasks(ledger: Ledger) -> None:
