@@ -218,3 +218,14 @@ def test_a_layout_can_keep_merging_for_the_human_and_a_project_can_edit_the_reas
         assert code == 5 and "merging, in this layout" in said
         project.run("merge", "lead")
         assert (project.root / "a").exists()
+
+
+def test_the_orchestrator_is_told_how_to_send_a_lost_task_again(project):
+    latch = Latch(project)
+    parent = project.client.send("lead", f"cockpit send w-2 '{latch.line}'")
+    latch.wait_until_reached()
+    project.kill(project.pane("w-2").host_pid)
+    project.wait(parent)
+    (child,) = children(project, parent)
+    project.client.restart("w-2")
+    assert f"cockpit retry {child.id}" in heard(project, "lead")

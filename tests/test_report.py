@@ -205,7 +205,16 @@ def test_an_unknown_price_is_never_zero_and_a_logins_tokens_are_in_no_cost(paths
     assert [task["cost_usd"] for task in found["tasks"]] == [0.3, None]
     assert [model["cost_usd"] for model in found["models"]] == [0.3, None, None]
     assert found["on_dearest_model"]["cost_usd"] == 2 * 5
-    assert "Cost: $0.30 + unknown" in rendered(as_markdown(found)).text
+    shown = rendered(as_markdown(found)).text
+    assert "Cost: $0.30 + unknown (about $10.00 if all on dear; 14 tokens have no price)" in shown
+
+
+def test_the_dearest_model_is_not_compared_with_itself(paths):
+    with Recorder(paths, {"one": ("dear", "worker")}) as shift:
+        shift.begin(1, task := shift.send(1, "one", "text"))
+        shift.answer(2, task, (1_000_000, 0))
+    shown = rendered(as_markdown(report(paths))).text
+    assert "Cost: $5.00" in shown and "if all on" not in shown and "Estimate" not in shown
 
 
 @pytest.mark.parametrize("then", ["nothing", "down", "up"])

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from cockpit.agents import agent_class
 from cockpit.core.plan import PanePlan
 from cockpit.core.records import Task, Turn
+from cockpit.core.states import TaskState
 from cockpit.core.text import clipped, headline, listing, printable, quoted
 
 _EARLIER_ANSWER = 4000
@@ -77,6 +78,8 @@ def _result(task: Task, room: int) -> str:
     lines = [f"Task {task.id} on {task.pane or task.target} ({headline(task.text, 60)}): {facts}"]
     if task.branch and not task.landed:
         lines.append(f"Its work is on a branch: cockpit diff {task.id}, cockpit merge {task.id}")
+    if task.state is TaskState.INTERRUPTED:
+        lines.append(f"Its outcome is not known. To send it again: cockpit retry {task.id}")
     if said := task.error or task.answer:
         lines.append(quoted("Error" if task.error else "Its answer", clipped(said, room)))
     return "\n".join(lines)

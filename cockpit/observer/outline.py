@@ -74,13 +74,26 @@ def _totals(figures: Json) -> Iterator[tuple[str, str, str]]:
     kinds = Counter(item["kind"] for item in figures["attention"])
     yield "Needs you", f"{kinds.total():,}" if kinds else "nothing", wording.counted(kinds)
     if figures["tokens_from"]:
-        dearest = figures["on_dearest_model"]
-        beside = dearest and f"about {money(dearest['cost_usd'])} if all on {dearest['model']}"
-        yield "Cost", wording.cost(figures), beside or ""
+        yield "Cost", wording.cost(figures), "; ".join(_beside_the_cost(figures))
     if _has_orchestrator(figures):
         waived = figures["delegation"]["waived"]
         by_itself = f"{waived:,} by the orchestrator itself" if waived else ""
         yield "Delegated", wording.delegated(figures) or "nothing", by_itself
+
+
+def _beside_the_cost(figures: Json) -> Iterator[str]:
+    if dearest := _comparison(figures):
+        yield f"about {money(dearest['cost_usd'])} if all on {dearest['model']}"
+    unpriced = [model for model in figures["models"] if model["tokens_from"] == "agent"]
+    if tokens := sum(model["tokens_in"] + model["tokens_out"] for model in unpriced):
+        yield f"{wording.rounded(tokens)} tokens have no price"
+
+
+def _comparison(figures: Json) -> Json | None:
+    """It says nothing if the dearest model is the only one that was used."""
+    dearest: Json | None = figures["on_dearest_model"]
+    used = {model["name"] for model in figures["models"] if model["tokens_from"] != "agent"}
+    return dearest if dearest and used != {dearest["model"]} else None
 
 
 def _attention(figures: Json) -> Section:
@@ -163,7 +176,7 @@ def _cost(figures: Json) -> Section:
     if figures["tokens_from"]:
         tokens = f"{figures['tokens_in']:,} tokens in, {figures['tokens_out']:,} out"
         lines.append(f"{tokens}. Cost through the proxy: {wording.cost(figures)}.")
-    if dearest := figures["on_dearest_model"]:
+    if dearest := _comparison(figures):
         lines.append(
             f"Estimate for the same tokens on the dearest model, {dearest['model']}: "
             f"{money(dearest['cost_usd'])} at list price, with no cache discount."
@@ -218,7 +231,7 @@ def _tasks(figures: Json) -> Section:
     if are_many := len(tasks) > _MANY:
         lines.append("Those that took the most repairs, money and time come first.")
         tasks.sort(key=_effort, reverse=True)
-    headings = ["task", "pane", "state", "verdict", "work", "took", "cost", "tokens", "text"]
+    headings = ["task", "pane", "state", "verdict", "work", "busy", "cost", "tokens", "text"]
     table = Table(headings, [*map(_task_row, tasks)], _FEW if are_many else _MANY)
     return Section("tasks", "Tasks", lines, [table])
 
