@@ -11,10 +11,14 @@ class ExitCode(IntEnum):
     NOT_RUNNING = 3
     TIMED_OUT = 4
     REFUSED = 5
+    INTERRUPTED = 130
+    PIPE_CLOSED = 141
 
 
 class CockpitError(Exception):
     exit_code = ExitCode.FAILED
+    about: str | None = None
+    """The id of the task or run that was waited for."""
 
 
 class BadInput(CockpitError):
@@ -35,6 +39,12 @@ class Refused(CockpitError):
     """By the gate or a budget."""
 
     exit_code = ExitCode.REFUSED
+
+
+class Interrupted(CockpitError):
+    """By Ctrl-C, which leaves something going on."""
+
+    exit_code = ExitCode.INTERRUPTED
 
 
 class StorageError(CockpitError):

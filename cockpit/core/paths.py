@@ -111,3 +111,9 @@ def shipped(folder: str) -> Path:
     """A folder of ready files: inside the package in a wheel, beside it in a checkout."""
     package = Path(__file__).parent.parent
     return package / folder if (package / folder).is_dir() else package.parent / folder
+
+
+def ready_files(root: Path, folder: str, suffix: str) -> dict[str, Path]:
+    """By name. The project's own win over those that cockpit ships."""
+    folders = shipped(folder), root / folder
+    return {path.stem: path for each in folders for path in sorted(each.glob(f"*{suffix}"))}

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from cockpit.agents import agent_class
 from cockpit.core.errors import BadInput, suggest
+from cockpit.core.paths import ready_files
 from cockpit.core.plan import PanePlan, Plan
 from cockpit.flows.schema import Flow, Step
-from cockpit.layout.find import ready_files
 from cockpit.layout.roles import find_role, load_role
 from cockpit.models.catalog import Catalog
 

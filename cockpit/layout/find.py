@@ -7,17 +7,11 @@ from pathlib import Path
 
 from cockpit.agents import agent_class, agent_names
 from cockpit.core.errors import BadInput, suggest
-from cockpit.core.paths import LAYOUT_FILE, shipped
+from cockpit.core.paths import LAYOUT_FILE, ready_files
 
 
 def expand_path(text: str) -> str:
     return os.path.expandvars(os.path.expanduser(text))
-
-
-def ready_files(root: Path, folder: str, suffix: str) -> dict[str, Path]:
-    """By name. The project's own win over those that cockpit ships."""
-    folders = shipped(folder), root / folder
-    return {path.stem: path for each in folders for path in sorted(each.glob(f"*{suffix}"))}
 
 
 def find_layout(root: Path, name: str | None) -> Path | None:

@@ -10,9 +10,9 @@ from pydantic import BeforeValidator, ConfigDict
 
 from cockpit.core.errors import BadInput, suggest
 from cockpit.core.files import read_text
+from cockpit.core.paths import ready_files
 from cockpit.core.plan import PanePlan, Role
 from cockpit.layout.document import Document
-from cockpit.layout.find import ready_files
 from cockpit.layout.schema import Flag, Name, Section, Text, Texts
 
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)

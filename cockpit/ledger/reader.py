@@ -107,6 +107,10 @@ class LedgerReader:
     def tasks(self, shift: int) -> list[Task]:
         return self._tasks("WHERE shift = ? ORDER BY number", shift)
 
+    def latest_tasks(self, start_of_id: str) -> list[Task]:
+        """Of any shift, the newest first."""
+        return self._tasks("WHERE instr(id, ?) = 1 ORDER BY number DESC LIMIT 30", start_of_id)
+
     def open_tasks(self) -> list[Task]:
         return self._tasks("INDEXED BY open_tasks WHERE ended IS NULL ORDER BY number")
 
