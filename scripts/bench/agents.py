@@ -1,7 +1,7 @@
 """Real agents on an instant model. They talk straight to it, so the proxy is in neither figure."""
 
 from scripts.bench.bare import bare_aider, bare_claude
-from scripts.bench.timing import command, medians, python_start, round_trip, row, timed
+from scripts.bench.timing import command, medians, python_start, round_trip, row
 from tests.harness import Model, Project, token
 from tests.harness.agents import AIDER, CLAUDE
 
@@ -12,10 +12,6 @@ def agents(rounds: int) -> None:
             project.up(kit.own_login(project, model))
             with bare(other, kit.own_login(other, model)) as ask_bare:
                 _round_trips(kit.name, project, ask_bare, rounds)
-    with Model() as model, Project() as project:
-        project.layout(CLAUDE.own_login(project, model, count=3))
-        row("`up -d`, three Claude Code panes", timed(command(project, "cockpit", "up", "-d")))
-        row("`down` after that", timed(command(project, "cockpit", "down")))
 
 
 def _round_trips(name, project, ask_bare, rounds):

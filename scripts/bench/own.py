@@ -1,7 +1,5 @@
 """Cockpit's own costs, with programs that answer at once."""
 
-import time
-
 import httpx
 
 from scripts.bench.timing import command, medians, python_start, round_trip, row, timed
@@ -45,16 +43,13 @@ def commands(rounds: int) -> None:
         row(f"{MANY_TASKS} tasks through a pool of 12", timed(flood))
         row("`report` after that", timed(command(project, "cockpit", "report")))
         row("`report --json`", timed(command(project, "cockpit", "report", "--json")))
-        before = _cpu_ms(project)
-        time.sleep(10)
-        row("CPU time of all its processes in 10 idle seconds", _cpu_ms(project) - before)
 
 
 def proxy(rounds: int) -> None:
     with Model() as model, Project() as project:
         project.layout(chat_pane(), models={"scripted": model.entry()}, budget=100)
         row("`ask` with no cockpit up", timed(command(project, "cockpit", "ask", "scripted", "hi")))
-        row("`up -d` with the proxy", timed(command(project, "cockpit", "up", "-d")))
+        project.up()
         with project.client.ask("scripted", "hi") as completion:
             body = {"model": "scripted", "messages": completion.messages, "stream": True}
             direct: httpx.Client = completion.proxy
@@ -71,7 +66,3 @@ def proxy(rounds: int) -> None:
         for name in ("ask", "health"):
             row(f"`{name}`", ms[name], ms["request"] + ms["python"], "that request + Python")
         row("`doctor`, one `chat` pane", ms["doctor"], ms["python"], "Python")
-
-
-def _cpu_ms(project: Project) -> float:
-    return sum(sum(process.cpu_times()[:2]) for process in project.processes()) * 1000
