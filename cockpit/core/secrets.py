@@ -39,6 +39,14 @@ _PRIVATE_KEY = (
 _WORD = r"""[^\s;"'`()\[\]{}<>]"""
 _RANDOM = r"(?=[\w+/.-]{0,48}\d)(?=[\w+/.-]{0,24}[A-Za-z0-9]{16})[\w+/.~-]{20,512}+=*+(?![(\[])"
 _IN_SETTINGS = r"(?i:;\s?(?:password|pwd|accountkey|sharedaccesskey)=)"
+_SHORT = (
+    r"(?![\w?]{1,64}+\.[A-Za-z_])(?=[\w+/.~=$?-]{0,64}?[\d@#%^&*!])\w[\w@#%^&*!+/.~=$?-]{3,64}+"
+)
+"""A digit or a sign tells it from a label, a type or a variable. It is no `form.field1`."""
+_PLAIN = r"(?!string|required|optional|hidden|masked|boolean|invalid|missing|varchar)[a-z]{6,64}+"
+"""Only letters, and nothing that a schema or a form would say of a password."""
+_YAML_KEY, _YAML_END = r"(?m)^[-+ \t]{0,64}+[\w.-]{0,64}?", r"(?= #|[ \r]?$)"
+_CURL_OPTIONS = r"\bcurl(?:(?!curl| &&)[^\n|;]|(?<=\\)\n){0,400}?"
 
 # A pattern is tried only if the text has one of its clues, since most texts have none.
 # If it has a group, only that is the secret.
@@ -60,6 +68,15 @@ _SHAPES = [
         ("d=",),
         rf"\b(?:host|port|dbname|user)=[\w.-]{{1,128}}+ password=({_WORD}{{1,256}}+)(?![(\[])",
     ),
+    (
+        ("curl",),
+        rf"""{_CURL_OPTIONS}\s(?:-[a-zA-Z]{{0,6}}u ?|--(?:proxy-)?user )["']?"""
+        rf"""[^\s:"']{{1,128}}+:({_WORD}{{1,256}}+)""",
+    ),
+    # JSON and YAML.
+    (("passw",), rf"""(?i:passw(?:or)?d)\\?["']?: ?\\?["']({_SHORT}|{_PLAIN})\\?["']"""),
+    (("password: ",), rf"{_YAML_KEY}(?i:password): ({_SHORT}){_YAML_END}"),
+    (("_password: ",), rf"{_YAML_KEY}_PASSWORD: ({_PLAIN}){_YAML_END}"),
     # A line of a .env file, and any setting of a random value.
     (("d=", "t="), r"""(?:PASSWORD|PASSWD|SECRET)=["'](\w[^"'\n]{5,128}+)["']"""),
     (("d=", "t="), rf"""(?:PASSWORD|PASSWD|SECRET)=["']?({_WORD}{{6,256}}+)(?![(\[{{])"""),
