@@ -8,6 +8,7 @@ import pytest
 from cockpit.audit.bugs import BugLedger, Triage
 from cockpit.audit.gate import examine
 from cockpit.audit.results import Result, run_tests
+from cockpit.core.errors import BadInput
 
 
 def give(root, **cases):
@@ -86,6 +87,14 @@ def test_what_is_missing_is_a_gap(tmp_path):
     script, baseline, grid, finding = examine(tmp_path, needs_baseline=True)["gaps"]
     assert "nothing was examined" in grid
     assert "no audit/run.sh" in script and "No baseline" in baseline and "new.md" in finding
+
+
+@pytest.mark.parametrize("name", ["audit/bugs.json", "audit/coverage.json"])
+def test_a_damaged_record_is_named(tmp_path, name):
+    give(tmp_path)
+    (tmp_path / name).write_text("<<<<<<< HEAD")
+    with pytest.raises(BadInput, match=f"{name} cannot be read"):
+        examine(tmp_path, needs_baseline=False)
 
 
 def test_the_next_audit_adds_to_the_ledger(tmp_path):

@@ -4,8 +4,9 @@ from hashlib import blake2s
 from pathlib import Path
 from typing import Literal, Self, get_args
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field
 
+from cockpit.audit.records import load_record
 from cockpit.core.errors import BadInput, suggest
 from cockpit.core.records import Json
 from cockpit.core.secrets import Redactor
@@ -36,7 +37,7 @@ class Triage(BaseModel):
 
 
 class Bug(BaseModel):
-    id: str
+    id: str = Field(pattern=r"^B[1-9][0-9]*$")
     title: str
     severity: Severity
     state: Literal["open", "fixed"] = "open"
@@ -58,14 +59,7 @@ class BugLedger(BaseModel):
 
     @classmethod
     def load(cls, root: Path) -> Self:
-        if not (path := root / LEDGER).exists():
-            return cls()
-        try:
-            return cls.model_validate_json(path.read_text(encoding="utf-8-sig"))
-        except (ValidationError, UnicodeDecodeError) as error:
-            raise BadInput(
-                f"{LEDGER} cannot be read. Correct it, or restore it.\n{error}"
-            ) from None
+        return load_record(root, LEDGER, cls)
 
     def save(self, root: Path) -> None:
         """The open ones first, and of those the worst."""
@@ -82,13 +76,10 @@ class BugLedger(BaseModel):
 
     def untriaged(self, root: Path) -> dict[str, str]:
         """The start of each finding that the ledger has not seen, by its file's name."""
-        files = (path for path in sorted((root / FINDINGS).rglob("*")) if not path.is_symlink())
         texts = {
-            str(path.relative_to(root / FINDINGS)): path.read_text(errors="replace")[
-                :_LONGEST_FINDING
-            ]
-            for path in files
-            if path.is_file()
+            str(path.relative_to(root / FINDINGS)): _start_of(path)
+            for path in sorted((root / FINDINGS).rglob("*"))
+            if path.is_file() and not path.is_symlink()
         }
         return {name: text for name, text in texts.items() if self.seen.get(name) != _digest(text)}
 
@@ -116,6 +107,11 @@ class BugLedger(BaseModel):
                 self.rejected.append(
                     Rejected(finding=rejected.finding, reason=redact(rejected.reason))
                 )
+
+
+def _start_of(finding: Path) -> str:
+    with finding.open(encoding="utf-8", errors="replace") as file:
+        return file.read(_LONGEST_FINDING)
 
 
 def _digest(text: str) -> str:

@@ -1,17 +1,15 @@
-"""Holds the tests against the ledger, and writes the report."""
+"""Holds the tests against the ledger."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 
 from cockpit.audit.bugs import Bug, BugLedger
+from cockpit.audit.records import load_coverage
+from cockpit.audit.report import write_report
 from cockpit.audit.results import Case, Result, run_tests
 from cockpit.core.errors import CockpitError
 from cockpit.core.records import Json
 from cockpit.core.secrets import Redactor
-from cockpit.core.text import headline
-
-REPORT, COVERAGE = "audit/REPORT.md", "audit/coverage.json"
 
 
 def failing(root: Path) -> list[str]:
@@ -41,15 +39,14 @@ def examine(root: Path, *, needs_baseline: bool) -> Json:
     passing = sum(not case.bug and case.result is Result.PASSED for case in cases)
     if needs_baseline and not passing:
         gaps.append("No baseline test passes.")
-    cells = json.loads((root / COVERAGE).read_bytes()) if (root / COVERAGE).exists() else []
-    skipped = sum(cell["state"] == "skipped" for cell in cells)
+    cells = load_coverage(root)
+    skipped = sum(cell.state == "skipped" for cell in cells)
     if cells and skipped == len(cells):
         gaps.append("Every cell of the grid was skipped, so nothing was examined.")
     gaps += [f"The finding {name} has not been triaged." for name in ledger.untriaged(root)]
     gaps = [*map(Redactor(), gaps)]
     ledger.save(root)
-    report = "\n".join(_report(ledger, passing, gaps, cells)) + "\n"
-    (root / REPORT).write_text(report, encoding="utf-8")
+    report = write_report(root, ledger, passing, gaps, cells)
     serious = [bug.model_dump() for bug in ledger.bugs if bug.is_serious]
     return {"gaps": gaps, "serious": serious, "skipped": skipped, "report": report}
 
@@ -82,22 +79,3 @@ def _update(bug: Bug, cases: list[Case]) -> Iterator[str]:
         bug.state = "fixed"
     else:
         yield f"No test shows {_describe(bug, cases)}"
-
-
-def _report(ledger: BugLedger, passing: int, gaps: list[str], cells: list[Json]) -> Iterator[str]:
-    still_open = sum(bug.state == "open" for bug in ledger.bugs)
-    yield "# Audit report\n"
-    yield f"Open bugs: {still_open}. Fixed: {len(ledger.bugs) - still_open}. "
-    yield f"Findings rejected: {len(ledger.rejected)}. Baseline tests that pass: {passing}."
-    if gaps:
-        yield "\n## Gaps in the audit itself\n"
-        yield from (f"- {headline(gap, 400)}" for gap in gaps)
-    if ledger.bugs:
-        yield "\n## Bugs\n"
-    for bug in ledger.bugs:
-        facts = f"{bug.severity}, {bug.state}"
-        yield f"- {bug.id} ({facts}): {headline(bug.title, 200)}. See {', '.join(bug.findings)}"
-    if cells:
-        yield "\n## Coverage\n"
-    for cell in cells:
-        yield headline("- {surface}, {area}: {state} by {by}. {note}".format_map(cell), 300)

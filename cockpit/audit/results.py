@@ -27,6 +27,9 @@ class Result(StrEnum):
     CRASHED = "fails, but not by an assertion"
 
 
+_OF_TAGS = {"error": Result.CRASHED, "failure": Result.RED, "skipped": Result.SKIPPED}
+
+
 @dataclass(frozen=True)
 class Case:
     name: str
@@ -64,16 +67,14 @@ def run_tests(root: Path, bugs: Container[str]) -> list[Case]:
 def _case(element: ElementTree.Element, bugs: Container[str]) -> Case:
     name = ".".join(filter(None, [element.get("classname"), element.get("name")]))
     bug = next((id for number in _BUG.findall(name) if (id := f"B{number}") in bugs), None)
-    for tag, result in (
-        ("error", Result.CRASHED),
-        ("failure", Result.RED),
-        ("skipped", Result.SKIPPED),
-    ):
+    for tag, result in _OF_TAGS.items():
         if (found := element.find(tag)) is not None:
             clues = [found.get("type", ""), found.get("message") or found.text or ""]
-            if result is Result.RED and any(
-                _EXCEPTION.match(c) and not _ASSERTION.match(c) for c in clues
-            ):
+            if result is Result.RED and any(map(_names_a_crash, clues)):
                 result = Result.CRASHED
             return Case(name, result, headline(clues[1], 300), bug)
     return Case(name, Result.PASSED, "", bug)
+
+
+def _names_a_crash(clue: str) -> bool:
+    return bool(_EXCEPTION.match(clue)) and not _ASSERTION.match(clue)
