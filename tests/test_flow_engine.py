@@ -6,6 +6,7 @@ import textwrap
 import pytest
 
 from cockpit.core.paths import shipped
+from cockpit.flows.expect import read_json
 from tests.harness import Project, wait_for
 from tests.harness.team import Latch, heard, script_pane
 from tests.harness.waiting import PATIENCE
@@ -113,6 +114,22 @@ def test_what_does_not_need_a_failed_step_goes_on_and_retry_does_only_the_rest(p
     assert "".join(heard(project, f"sh-{n}") for n in (1, 2, 3)).count("echo fine once\n") == 1
     said = project.json("show", run.id, "--turns")["transcript"]
     assert [message["text"] for message in said].count("cat mended") == 2
+
+
+def test_retry_asks_anew_a_step_that_has_used_up_its_tries(project):
+    flow = """
+        steps:
+          data: {role: doer, text: "echo $(cat data.json); exit", expect: json}
+    """
+    project.write("data.json", "no JSON")
+    run = finish(project, start(project, flow))
+    assert (run.state, run.steps[0].exhausted, run.steps[0].result) == ("failed", True, None)
+    project.write("data.json", '{"fine": "now"}')
+    assert finish(project, project.client.runs.retry(run.id)).result == "## fine\nnow"
+
+
+def test_json_is_found_after_code_of_any_language():
+    assert read_json('```c++\nint a;\n```\n{"a": 1}\n```sh\nls\n```') == {"a": 1}
 
 
 def test_a_run_outlasts_the_supervisor_and_its_own_file(project):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from cockpit.core.errors import BadInput
 from cockpit.core.paths import shipped
-from cockpit.flows.board import Board
+from cockpit.flows.admission import Admission
 from cockpit.flows.expect import READERS
 from cockpit.flows.load import load_flow
 from cockpit.flows.plan import Story
@@ -141,7 +141,7 @@ def test_stories_in_different_places_do_not_overlap():
     ("stagger", "order"), [(0, ["a", "b", "free"]), (3600, ["a", "free", "b"])]
 )
 def test_a_staggered_story_starts_once_the_first_has_findings(stagger, order):
-    board, happened = Board({"routine": ["one", "two"]}, stagger), []
+    board, happened = Admission({"routine": ["one", "two"]}, stagger), []
 
     async def build(name, urgency):
         async with board.place(Story(**story(name, name)), urgency) as free_builder:

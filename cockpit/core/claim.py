@@ -13,7 +13,8 @@ Open: what is left or doubtful, or none
 If the task has taught you something that the next agent in your role should know, add a fourth:
 Lesson: one sentence"""
 
-_FENCED = re.compile(r"^ *(`{3,}|~{3,}).*?^ *\1", re.DOTALL | re.MULTILINE)
+FENCED = re.compile(r"^ *(`{3,}+|~{3,}+)[^`\n]*\n(.*?)^ *\1", re.DOTALL | re.MULTILINE)
+"""A block of code in an answer. Its second group is what it holds."""
 _LABEL = r"^[ *_#-]*{}[ *_]*:[ *_`]*"
 _VERDICT = re.compile(
     _LABEL.format("verdict") + r"(complete|partial|blocked)\b(?!, partial)(.*)",
@@ -42,7 +43,7 @@ class Claim:
 
 
 def read_claim(answer: str | None) -> Claim:
-    prose = _FENCED.sub("", answer or "")[-_TAIL:]
+    prose = FENCED.sub("", answer or "")[-_TAIL:]
     reviews = [word.lower() == "approve" for word in _REVIEW.findall(prose)]
     approves = reviews[-1] if reviews else None
     _, *parts = _FIELD.split(prose)

@@ -18,8 +18,9 @@ class Role:
     waivers: dict[str, str] = field(default_factory=dict)
     """Each reason for which it may edit past its `writes`, and what that means."""
     tools: list[str] | None = None
+    """The only tools that it has, if its file lists any."""
     model: str | None = None
-    """As a Claude Code subagent's file has them."""
+    """The agent's own name for a model, if its file has one."""
     tier: str | None = None
     """`routine` or `hard`: how able a model its work needs."""
     confined: bool = False
@@ -85,12 +86,13 @@ class PanePlan:
 @dataclass(frozen=True)
 class ProxyPlan:
     config: Json = field(default_factory=dict)
+    """The user's own config for the proxy."""
     folder: str | None = None
-    """The user's own LiteLLM config, and where it is."""
+    """Where that config's file is."""
     port: int | None = None
     url: str | None = None
-    api_key: str | None = None
     """Of a proxy that someone else runs."""
+    api_key: str | None = None
 
 
 @dataclass(frozen=True)

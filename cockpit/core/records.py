@@ -13,6 +13,8 @@ COCKPIT = "cockpit"
 """The sender of a task that only brings an orchestrator its results."""
 OBSERVER = "cockpit:observer"
 """The sender of a task that asks about a shift: for its narrative, or for a retro."""
+REPLY = "reply"
+"""What a question to the human expects: any text of their own."""
 PANE_VARIABLE = "COCKPIT_PANE"
 """Names the pane to whatever runs in it."""
 CALLER_VARIABLE = "COCKPIT_CALLER"
@@ -51,29 +53,33 @@ class Task:
     verdict: str | None = None
     note: str | None = None
     """Why the verdict is what it is."""
+    # The next four are the agent's own words, as `Claim` has them.
     evidence: str | None = None
     open_points: str | None = None
     found: str | None = None
     lesson: str | None = None
-    """In the agent's own words."""
     read: list[str] | None = None
     """The files that its tool hooks have seen it read."""
     parent: str | None = None
     continues: str | None = None
+    # Only a flow sets the next six.
     title: str | None = None
     fresh: bool = False
+    """Whether it starts with an empty conversation."""
     onto: str | None = None
+    """The branch that it starts from."""
     writes: list[str] | None = None
-    """From a flow: its name, an empty conversation, where to start, and all that it may change."""
+    """Patterns for all that it may change."""
     confined: bool = False
+    """See `Role.confined`."""
     redacts: list[str] | None = None
-    """From a flow, and as a role has them."""
+    """See `Role.redacts`."""
     conflicts: list[str] | None = None
     """The files in which it was given conflicts to resolve."""
     branch: str | None = None
     base: str | None = None
     commit: str | None = None
-    """Its work lies between these two commits. `commit` is None while it has changed nothing."""
+    """Its work is `base..commit`. None while it has changed nothing."""
     landed: str | None = None
     """`merged` or `discarded`."""
     check: str | None = None
@@ -167,15 +173,19 @@ class Step:
     started: float | None
     ended: float | None
     expect: str | None
+    """What the human's text must be: one of a flow's `expect`, or `REPLY`."""
     cost_usd: float | None
     """Of a plain model's answer. A task has its own."""
     text: str | None
     result: object
     error: str | None
+    exhausted: bool
+    """Whether it failed by using up its tries, and not by an accident."""
 
     @classmethod
     def from_json(cls, data: Json) -> Self:
-        return cls(**{**data, "state": StepState(data["state"])})
+        typed: Json = {"state": StepState(data["state"]), "exhausted": bool(data["exhausted"])}
+        return cls(**data | typed)
 
 
 @dataclass(frozen=True)

@@ -41,8 +41,8 @@ def cast(flow: Flow, plan: Plan, root: Path, given: Mapping[str, str]) -> dict[s
         for name, role in roles.items()
     }
     known = [*roles, *(name for names in stand_ins.values() for name in names)]
-    for name in given.keys() - set(known):
-        raise BadInput(f"The flow has no role {name}. {suggest(name, known)}")
+    if unknown := [name for name in given if name not in known]:
+        raise BadInput(f"The flow has no role {unknown[0]}. {suggest(unknown[0], known)}")
     targets = {name: _target([name, *stand_ins[name]], plan, given) for name in roles}
     if unbound := [name for name in roles if not targets[name]]:
         withs = " ".join(f"--with {name}=TARGET" for name in unbound)
@@ -73,16 +73,15 @@ def tiers(names: list[str], plan: Plan) -> dict[str, list[str]]:
     catalog, panes = Catalog(plan), [pane for pane in plan.panes if pane.name in names]
     # A pane on its own login is taken to be the dear one.
     costs = {pane.name: _or_dear(catalog.cost(pane.model)) for pane in panes}
-    routine, hard = (
-        [n for n, c in costs.items() if c == end(costs.values())] for end in (min, max)
-    )
+    routine = [name for name, cost in costs.items() if cost == min(costs.values())]
+    hard = [name for name, cost in costs.items() if cost == max(costs.values())]
     if routine == hard and (above := {pane.escalate_to for pane in panes} - {None}):
         hard = [pane.name for pane in plan.panes if above & {pane.name, pane.pool}]
         routine = [name for name in routine if name not in hard]
     return {"routine": routine, "hard": hard}
 
 
-def unheld(part: Part, plan: Plan) -> list[str]:
+def in_users_checkout(part: Part, plan: Plan) -> list[str]:
     """Its panes that can change the user's own checkout."""
     panes = [pane for pane in plan.panes if pane.name in part.panes and not pane.worktree]
     return [pane.name for pane in panes if agent_class(pane.agent or "").edits]
@@ -106,7 +105,7 @@ def _workers(plan: Plan) -> list[str]:
 
 
 def _target(names: list[str], plan: Plan, given: Mapping[str, str]) -> str:
-    """For a role, and then for each that may stand in for it. The last may be its tier."""
+    """Who plays the first of these: a role, those that may stand in for it, and its tier."""
     for name in names:
         if target := given.get(name) or plan.roles.get(name):
             return target
@@ -144,11 +143,16 @@ def _check_players(step: Step, on_branch: bool, parts: dict[str, Part], plan: Pl
                 f"The role {role} may reach only the layout's test targets, and it names none.\n"
                 "Add `test_targets: [localhost]`, or `[]`, then: cockpit down; cockpit up"
             )
-        others = [name for name in part.players if name not in _workers(plan)]
-        # One that can read files must read those of the run's branch.
-        leads = [p.name for p in plan.panes if p.role.delegates and p.name in part.panes]
-        for name in others if builds else [*unheld(part, plan), *leads] if on_branch else []:
-            raise BadInput(f"{name} cannot play {role}: that takes a worker with `worktree: true`.")
+        unfit = []
+        if builds:
+            unfit = [name for name in part.players if name not in _workers(plan)]
+        elif on_branch:  # one that can read files must read those of the run's branch
+            leads = [p.name for p in plan.panes if p.role.delegates and p.name in part.panes]
+            unfit = [*in_users_checkout(part, plan), *leads]
+        if unfit:
+            raise BadInput(
+                f"{unfit[0]} cannot play {role}: that takes a worker with `worktree: true`."
+            )
     if stories := step.stories:
         players = {*parts[stories.builder].players, *parts[stories.reviewer].players}
         if len(players) == 1:

@@ -60,9 +60,8 @@ class Commands:
 
     def _result(self, output: Path, command: Command) -> object:
         if suffix := image_suffix(output):
-            self._ledger.texts.keep_images(
-                kept := new_id(), [str(output.rename(f"{output}{suffix}"))]
-            )
+            kept, image = new_id(), output.rename(f"{output}{suffix}")
+            self._ledger.texts.keep_images(kept, [str(image)])
             return {"image": kept}
         try:
             return read_text(output).removesuffix("\n")

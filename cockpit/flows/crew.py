@@ -17,7 +17,7 @@ from cockpit.dispatch.prompts import said_to
 from cockpit.flows.casting import Part
 from cockpit.flows.commands import Command, Commands
 from cockpit.flows.expect import Reader
-from cockpit.flows.progress import EXHAUSTED, Progress, StepFailed
+from cockpit.flows.progress import Progress, StepFailed
 from cockpit.gate.rights import Caller
 from cockpit.ledger import Event
 from cockpit.models.catalog import Catalog
@@ -25,14 +25,14 @@ from cockpit.work.merging import Merger, NotMerged
 from cockpit.work.threads import in_own_thread
 from cockpit.work.workshop import Workshop
 
-_ASKS = 3
+_TRIES = 3
 """For an answer that can be used."""
-_EARLIER_ANSWER = 100_000
+_LONGEST_QUOTE = 100_000
 
 
 @dataclass(frozen=True)
 class Stage:
-    """What runs are played on."""
+    """The parts of the shift that a run works with."""
 
     plan: Plan
     dispatcher: Dispatcher
@@ -41,7 +41,9 @@ class Stage:
     access: Callable[[str, bool], Awaitable[Json]]
     """The proxy's address and key for a model, which may have to see images."""
     count_everything: Callable[[], Awaitable[None]]
+    """Brings the ledger's costs up to date."""
     delay: Callable[[Task], str | None]
+    """Why a task is held up, if it is."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ class Crew:
     async def ask(self, name: str, brief: Brief, read: Reader | None = None) -> object:
         """The answer, or what `read` makes of it. What cannot be read or merged is sent back."""
         if not (read or brief.lands):
-            return await self._one(name, partial(self._answer, name, brief), brief.part.role)
+            return await self._in_a_slot(name, partial(self._answer, name, brief), brief.part.role)
         asking = partial(self._ask_until_usable, name, brief, read or str)
         return await self.progress.step(name, asking, role=brief.part.role)
 
@@ -90,7 +92,7 @@ class Crew:
             self.progress.note(name, target="sh", text=command.line)
             return await self.commands.run(name, command)
 
-        return await self._one(name, run, None)
+        return await self._in_a_slot(name, run, None)
 
     async def merge(self, name: str, task: Task, *, check: bool) -> str:
         """Into the branch that it started from. Returns why not, if its author can mend that."""
@@ -118,17 +120,17 @@ class Crew:
 
         return await self.progress.step(name, wait)
 
-    async def _one(
+    async def _in_a_slot(
         self, name: str, work: Callable[[], Awaitable[object]], role: str | None
     ) -> object:
-        async with (
-            nullcontext() if (known := self.progress.find(name)) and known.ended else self._slots
-        ):
+        """Keeps to `--parallel`. A step that has ended before only gives its result."""
+        has_ended = (known := self.progress.find(name)) and known.ended
+        async with nullcontext() if has_ended else self._slots:
             return await self.progress.step(name, work, role=role)
 
     async def _ask_until_usable(self, name: str, brief: Brief, read: Reader) -> object:
         asked = replace(brief, lands=False)
-        for number in range(1, _ASKS + 1):
+        for number in range(1, _TRIES + 1):
             answer = str(await self.ask(attempt := f"{name}#{number}", asked))
             task = self.task_of(attempt)
             work = task if brief.lands and task and task.branch else None
@@ -141,12 +143,14 @@ class Crew:
                 problem = str(error)
             if not problem:
                 return result
-            said = quoted("You answered", clipped(answer, _EARLIER_ANSWER))
+            said = quoted("You answered", clipped(answer, _LONGEST_QUOTE))
             again = (
                 f"{said}\nThat cannot be used: {problem}\nPut it right, and answer again in full."
             )
             asked = replace(asked, more=again, continues=work.id if work else None)
-        raise StepFailed(f"after {_ASKS} tries its answer cannot be used: {problem}", EXHAUSTED)
+        raise StepFailed(
+            f"after {_TRIES} tries its answer cannot be used: {problem}", exhausted=True
+        )
 
     async def _answer(self, name: str, brief: Brief) -> str:
         players = brief.players or brief.part.players

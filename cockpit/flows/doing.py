@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from functools import partial
 
 from cockpit.core.errors import BadInput
+from cockpit.core.records import REPLY
 from cockpit.core.text import quoted
 from cockpit.flows.casting import Part
 from cockpit.flows.commands import Command
 from cockpit.flows.crew import Brief, Crew
-from cockpit.flows.expect import READERS, REPLY, check_shape
+from cockpit.flows.expect import READERS, check_shape
 from cockpit.flows.schema import Step
 from cockpit.flows.stories import Schedule
 from cockpit.flows.templates import Scope, evaluate, render
@@ -54,15 +55,9 @@ class Doer:
     def _brief(self, step: Step, scope: Scope, players: list[str]) -> Brief:
         text = render(step.text or "", scope)
         if step.shape:
-            # To aider, a fenced block is a file to write.
+            # Some agents take a fenced block for a file to write.
             request = "Answer with JSON on lines of its own, in no fence. It must fit this schema"
             text += "\n\n" + quoted(request, json.dumps(step.shape))
-        check = (
-            None if step.check is True else "" if step.check is False else render(step.check, scope)
-        )
-        if check:
-            exports = (f"export {name}={shlex.quote(v)}; " for name, v in _env(step, scope).items())
-            check = "".join(exports) + check
         return Brief(
             self._parts[step.role or ""],
             text,
@@ -74,8 +69,17 @@ class Doer:
             onto=self._branch,
             lands=bool(self._branch),
             writes=_writes(step, scope),
-            check=check,
+            check=_check(step, scope),
         )
+
+
+def _check(step: Step, scope: Scope) -> str | None:
+    """As `Brief.check` has it."""
+    if isinstance(step.check, bool):
+        return None if step.check else ""
+    exports = (f"export {name}={shlex.quote(value)}; " for name, value in _env(step, scope).items())
+    line = render(step.check, scope)
+    return line and "".join(exports) + line
 
 
 def _env(step: Step, scope: Scope) -> dict[str, str]:

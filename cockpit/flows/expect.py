@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 
-from cockpit.core.claim import read_claim
+from cockpit.core.claim import FENCED, read_claim
 from cockpit.core.errors import BadInput
 from cockpit.core.records import Json
 from cockpit.core.text import headline
@@ -14,19 +14,15 @@ from cockpit.flows.plan import read_plan
 
 Reader = Callable[[str], object]
 
-REPLY = "reply"
-"""What a question to the human expects: any text of their own."""
-
-_FENCED = re.compile(r"^ *(`{3,})\w*\n(.*?)^ *\1", re.DOTALL | re.MULTILINE)
 _OPENING = re.compile(r"""^ *(?=\{\s*["}]|\[\s*([\[\]{"]|-?\d+\s*,))""", re.MULTILINE)
 _BULLET = re.compile(r"^(?:[-*•]|\d+[.)]) +(.+)", re.MULTILINE)
 
 
 def read_json(answer: str) -> object:
     """The first JSON that starts a line of its prose, or else its last fenced JSON."""
-    prose = _FENCED.sub("", answer)
+    prose = FENCED.sub("", answer)
     candidates = [prose[opening.end() :] for opening in islice(_OPENING.finditer(prose), 1)]
-    blocks = [block[2].strip() for block in _FENCED.finditer(answer)]
+    blocks = [block[2].strip() for block in FENCED.finditer(answer)]
     candidates += [block for block in reversed(blocks) if _OPENING.match(block)]
     problem = "it holds no JSON"
     for candidate in candidates:

@@ -8,7 +8,7 @@ from pathlib import Path
 from cockpit.core.errors import BadInput
 from cockpit.core.plan import Plan
 from cockpit.core.records import Json
-from cockpit.flows.casting import Part, cast, unheld
+from cockpit.flows.casting import Part, cast, in_users_checkout
 from cockpit.flows.schema import Flow, Step
 
 _Range = tuple[float, float]
@@ -27,7 +27,7 @@ def describe(script: Json, plan: Plan, root: Path, given: Mapping[str, str]) -> 
         "notes": [
             f"{pane} has no worktree, so nothing holds it to the `writes` of the role {role}."
             for role, part in parts.items()
-            for pane in unheld(part, plan)
+            for pane in in_users_checkout(part, plan)
             if part.writes is not None
         ],
     }
@@ -55,17 +55,16 @@ def _tasks(steps: Mapping[str, Step], flow: Flow, parts: Mapping[str, Part]) -> 
     least = most = 0.0
     for step in (step for step in steps.values() if not step.is_off):
         if step.role:
-            once = (len(parts[step.role].players) if step.everyone else 1,) * 2
-            fewest, greatest = map(float, once)
+            fewest = greatest = float(len(parts[step.role].players) if step.everyone else 1)
         elif step.stories:
             fewest, greatest = 2, math.inf
         else:
-            fewest, greatest = _tasks(
-                step.inner, step.flow if isinstance(step.flow, Flow) else flow, parts
-            )
+            owner = step.flow if isinstance(step.flow, Flow) else flow
+            fewest, greatest = _tasks(step.inner, owner, parts)
         seldom, often = _times(step, flow)
         least += 0 if step.when else fewest * seldom
-        most += greatest and often and greatest * often
+        if greatest and often:  # 0 * inf is no number
+            most += greatest * often
     return least, most
 
 

@@ -3,19 +3,23 @@
 from collections.abc import Awaitable, Callable
 
 from cockpit.core.errors import CockpitError, StorageError
-from cockpit.core.records import Step
+from cockpit.core.records import Json, Step
 from cockpit.core.states import StepState
 from cockpit.ledger import Ledger
 
-EXHAUSTED = "exhausted"
-"""The result of a step that has used up its tries, and did not fail by an accident."""
-
 
 class StepFailed(CockpitError):
-    def __init__(self, error: str, result: object = None) -> None:
+    def __init__(self, error: str, result: object = None, *, exhausted: bool = False) -> None:
         super().__init__(error)
         self.result = result
         """What it came to all the same."""
+        self.exhausted = exhausted
+        """Whether it has used up its tries, and did not fail by an accident."""
+
+    @property
+    def results(self) -> Json:
+        """Of the steps inside it, by name."""
+        return self.result if isinstance(self.result, dict) else {}
 
 
 class Progress:
@@ -36,7 +40,7 @@ class Progress:
         if known and known.state is StepState.DONE:
             return known.result
         if known and known.state in (StepState.FAILED, StepState.REPLACED):
-            raise StepFailed(known.error or "", known.result)
+            raise StepFailed(known.error or "", known.result, exhausted=known.exhausted)
         if not (known and known.started):
             self.note(name, StepState.RUNNING, **fields)
         try:
@@ -45,7 +49,8 @@ class Progress:
             raise
         except CockpitError as error:
             failed = error if isinstance(error, StepFailed) else StepFailed(str(error))
-            self.note(name, StepState.FAILED, error=str(failed), result=failed.result)
+            outcome = {"result": failed.result, "exhausted": failed.exhausted}
+            self.note(name, StepState.FAILED, error=str(failed), **outcome)
             raise failed from None
         self.note(name, StepState.DONE, result=result)
         return result

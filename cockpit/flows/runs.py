@@ -1,30 +1,27 @@
 """Starts, resumes, stops and approves the runs of one shift."""
 
 import asyncio
-import json
 import logging
 from collections.abc import Callable
 from dataclasses import asdict
 
 from cockpit.core.errors import BadInput, StorageError, WaitTimeout
-from cockpit.core.records import Json, Run, Step, Task
-from cockpit.core.secrets import REDACTED
+from cockpit.core.records import REPLY, Json, Run, Step, Task
 from cockpit.core.states import StepState, TaskState
-from cockpit.core.text import headline
 from cockpit.dispatch.judge import Judge
 from cockpit.flows.casting import Part, cast
+from cockpit.flows.commentary import Commentary
 from cockpit.flows.crew import Crew, Stage
-from cockpit.flows.expect import READERS, REPLY
+from cockpit.flows.expect import READERS
 from cockpit.flows.graph import describe
-from cockpit.flows.progress import EXHAUSTED, Progress, StepFailed
+from cockpit.flows.progress import Progress, StepFailed
+from cockpit.flows.retry import steps_to_redo
 from cockpit.flows.schema import Flow
 from cockpit.flows.walk import play
-from cockpit.ledger import Event, Ledger
-from cockpit.work.names import branch_of
+from cockpit.ledger import Ledger
 from cockpit.worktrees import GitError
 
 _RETRY_SECONDS = 5
-_ENDED_BADLY = (StepState.FAILED, StepState.CANCELLED)
 
 log = logging.getLogger(__name__)
 
@@ -55,19 +52,7 @@ class Runs:
         """What is done stays done."""
         if not run.state.final:
             return
-        anew = f"Start another: cockpit run {run.flow} GOAL"
-        again, (goal, script) = _to_do_again(run.steps), self._ledger.script(run.id)
-        needed = [
-            name for name, step in script["flow"]["steps"].items() if not step.get("optional")
-        ]
-        has_failed_step = any(s.state in _ENDED_BADLY and s.name in needed for s in run.steps)
-        kept = json.dumps([goal, script, [s.result for s in run.steps if s.name not in again]])
-        if run.state is TaskState.DONE or (run.state is TaskState.FAILED and not has_failed_step):
-            raise BadInput(f"{run.id} has come to its end, and has no step to redo. {anew}")
-        if self._ledger.was_discarded(branch_of(run.id)):
-            raise BadInput(f"The work of {run.id} has been discarded. {anew}")
-        if run.shift != self._ledger.shift_id and (REDACTED in kept or '{"image": ' in kept):
-            raise BadInput(f"{run.id} held a secret or an image, which went with its shift. {anew}")
+        again, (_, script) = steps_to_redo(run, self._ledger), self._ledger.script(run.id)
         script = self._cast(script | {"with": script["with"] | roles})
         self._ledger.reopen_run(run.id, again, script)
         self._play(run.id)
@@ -110,42 +95,12 @@ class Runs:
         self._ledger.save_step(run.id, step.name, StepState.DONE, result=approved)
 
     async def wait(self, run_id: str, timeout: float | None, tell: Callable[[str], None]) -> None:
-        told: set[str] = set()
-
-        def tell_once(line: str | None) -> None:
-            if line and line not in told:
-                told.add(line)
-                tell(line)
-
-        def tell_of(step: Step) -> None:
-            tell_once(f"{step.state:8} {step.name}")
-            if step.state is StepState.WAITING:
-                tell_once(f"{step.name} waits for you: cockpit show {run_id}, then cockpit approve")
-            if step.target:  # the steps around it only repeat its error
-                tell_once(step.error and f"  {headline(step.error, 200)}")
-
-        def tell_delays() -> None:
-            for task in self._tasks_of(run_id):
-                tell_once(self._stage.delay(task))
-
-        def hear(event: Event) -> bool:
-            subject, _, state = event.kind.partition(".")
-            run, _, name = (event.detail or "").partition(" ")
-            if subject == "pane" and state not in ("idle", "busy"):
-                asyncio.get_running_loop().call_soon(tell_delays)  # once the pane knows it too
-            is_news = (subject, run) == ("step", run_id) and state != "queued"
-            if is_news and (step := self._ledger.step(run_id, name)):
-                tell_of(step)
-            return (subject, run) == ("run", run_id)
-
-        for step in self._ledger.steps(run_id):
-            if step.state in (StepState.RUNNING, StepState.WAITING):
-                tell_of(step)
-        tell_delays()
+        commentary = Commentary(self._ledger, run_id, self._stage.delay, tell)
+        commentary.begin()
         try:
             async with asyncio.timeout(timeout):
                 while not self._ledger.run(run_id).state.final:
-                    await self._ledger.until(hear)
+                    await self._ledger.until(commentary.hear)
         except TimeoutError:
             raise WaitTimeout(f"{run_id} goes on.\nWait again: cockpit wait {run_id}") from None
 
@@ -183,7 +138,7 @@ class Runs:
                 return await self._play_once(run_id)
             except StorageError:  # a full disk: it carries on from the record once there is room
                 await asyncio.sleep(_RETRY_SECONDS)
-            except Exception as error:
+            except Exception as error:  # a fault of cockpit's must not leave the run open for ever
                 log.exception("%s failed", run_id)
                 return self._end(run_id, TaskState.FAILED, error=f"cockpit failed: {error!r}")
 
@@ -195,24 +150,9 @@ class Runs:
         try:
             outcome = await play(flow, goal, crew, parts, None, "")
         except StepFailed as failed:
-            outcome = (failed.result if isinstance(failed.result, dict) else {}) | {
-                "failure": str(failed)
-            }
+            outcome = failed.results | {"failure": str(failed)}
         except GitError as error:
             outcome = {"failure": str(error)}
         state = TaskState.FAILED if outcome["failure"] else TaskState.DONE
         self._end(run_id, state, outcome.get("result") or None, outcome["failure"] or None)
         await self._stage.merger.branches.reconcile()
-
-
-def _to_do_again(steps: list[Step]) -> list[str]:
-    def is_under(step: Step, others: list[Step]) -> bool:
-        return step.name.startswith(tuple(other.name + sign for other in others for sign in ".#["))
-
-    kept = [step for step in steps if step.state in (StepState.DONE, StepState.REPLACED)]
-    spent = [step for step in steps if step.state is StepState.FAILED and step.result == EXHAUSTED]
-    return [
-        step.name
-        for step in steps
-        if is_under(step, spent) or not (step in kept or is_under(step, kept))
-    ]

@@ -12,12 +12,12 @@ from cockpit.core.records import Json
 from cockpit.core.states import StepState
 from cockpit.core.text import headline
 from cockpit.flows import schema
-from cockpit.flows.board import Board
+from cockpit.flows.admission import Admission
 from cockpit.flows.casting import Part, tiers
 from cockpit.flows.crew import Brief, Crew
 from cockpit.flows.expect import read_json
 from cockpit.flows.plan import Story, read_plan
-from cockpit.flows.progress import EXHAUSTED, StepFailed
+from cockpit.flows.progress import StepFailed
 from cockpit.flows.story import Findings, StoryWork, Team
 from cockpit.flows.templates import Scope, evaluate, render
 
@@ -36,9 +36,9 @@ class Schedule:
         self._planned = {story["id"]: Story(**story) for story in planned}
         self._stories: dict[str, Story] = {}
         self._jobs: dict[str, asyncio.Task[bool]] = {}
-        self._depths = _longest_chains_behind(self._planned)
+        self._urgencies = _longest_chains_behind(self._planned)
         by_tier = tiers(parts[spec.builder].panes, crew.stage.plan)
-        self._board = Board(by_tier, stagger)
+        self._admission = Admission(by_tier, stagger)
         self._team = Team(spec, scope, crew, parts, by_tier, Findings())
 
     async def build(self) -> Json:
@@ -89,7 +89,7 @@ class Schedule:
         try:
             await self._when_admitted(story, work)
         except StepFailed as failed:
-            can_replan = failed.result == EXHAUSTED and story.id in self._planned
+            can_replan = failed.exhausted and story.id in self._planned
             return can_replan and await self._replan(story, work, str(failed))
         finally:
             work.share_findings()
@@ -100,9 +100,10 @@ class Schedule:
         if known and known.ended:
             await self._progress.step(name, partial(work.deliver, lambda: None))
             return
-        # One that was under way before a crash already has its builder and its files.
-        urgency = math.inf if known and known.started else self._depths[story.id.partition("/")[0]]
-        async with self._board.place(story, urgency) as free:
+        urgency = self._urgencies[story.id.partition("/")[0]]
+        if known and known.started:  # before a crash: it already has its builder and its files
+            urgency = math.inf
+        async with self._admission.place(story, urgency) as free:
             await self._progress.step(
                 name, partial(work.deliver, lambda: free(self._successor(story)))
             )
@@ -114,7 +115,7 @@ class Schedule:
             return [need for need in other.needs if not self._jobs[need].done()] == [story.id]
 
         ready = filter(waits_only_for_it, self._planned.values())
-        return max((self._depths[other.id] for other in ready), default=0)
+        return max((self._urgencies[other.id] for other in ready), default=0)
 
     async def _replan(self, story: Story, work: StoryWork, failure: str) -> bool:
         # To wait for one that is not merged yet could close a circle with another new plan.
@@ -134,18 +135,7 @@ class Schedule:
         await work.discard()
         self._progress.note(self._step_of(story), StepState.REPLACED)
         assert isinstance(planned, list)
-        renamed = {new["id"]: f"{story.id}/{new['id']}" for new in planned}
-        return await self._all(
-            [
-                Story(**new).model_copy(
-                    update={
-                        "id": renamed[new["id"]],
-                        "needs": [renamed.get(n, n) for n in new["needs"]],
-                    }
-                )
-                for new in planned
-            ]
-        )
+        return await self._all(_as_parts_of(story, [Story(**new) for new in planned]))
 
     def _step_of(self, story: Story) -> str:
         return f"{self._name}[{story.id}]"
@@ -159,7 +149,17 @@ class Schedule:
         return facts | StoryWork(name, story, self._team).facts(since)
 
 
+def _as_parts_of(failed: Story, parts: list[Story]) -> list[Story]:
+    """Named after the story that they replace, so that their ids meet no other's."""
+    ids = {part.id: f"{failed.id}/{part.id}" for part in parts}
+    return [
+        part.model_copy(update={"id": ids[part.id], "needs": [ids.get(n, n) for n in part.needs]})
+        for part in parts
+    ]
+
+
 def _longest_chains_behind(stories: Mapping[str, Story]) -> dict[str, float]:
+    """For each story, the minutes from its start to the end of all that wait for it."""
     depths = {id: story.minutes for id, story in stories.items()}
     order = TopologicalSorter({id: story.needs for id, story in stories.items()}).static_order()
     for id in reversed(list(order)):

@@ -15,7 +15,7 @@ from cockpit.flows.casting import Part
 from cockpit.flows.crew import Brief, Crew
 from cockpit.flows.expect import read_review
 from cockpit.flows.plan import Story
-from cockpit.flows.progress import EXHAUSTED, StepFailed
+from cockpit.flows.progress import StepFailed
 from cockpit.flows.templates import Scope, render
 from cockpit.work.names import branch_of
 
@@ -86,7 +86,7 @@ class StoryWork:
                     break
                 players = [m.plan.name for m in self._stage.dispatcher.members(above)]
                 send_backs = 0
-        raise StepFailed(f"it was sent back {REPAIRS} times, and then: {objection}", EXHAUSTED)
+        raise StepFailed(f"it was sent back {REPAIRS} times, and then: {objection}", exhausted=True)
 
     def share_findings(self) -> None:
         self._team.findings.note(self._story.id, self._builds())
@@ -102,9 +102,8 @@ class StoryWork:
         steps = self._ledger.steps(self._crew.progress.run_id, under=f"{self._name}.")
         turns = [turn for step in steps if step.task for turn in self._ledger.turns(step.task)]
         asked = [step for step in steps if step.target and not step.task]
-        times = [(each.started, each.ended) for each in turns] + [
-            (s.started, s.ended) for s in asked
-        ]
+        times = [(turn.started, turn.ended) for turn in turns]
+        times += [(step.started, step.ended) for step in asked]
         return {
             "builders": list(dict.fromkeys(task.pane for task in builds)),
             "evidence": builds[-1].evidence if builds else None,
@@ -139,7 +138,7 @@ class StoryWork:
             if task and (
                 task.verdict == Verdict.BLOCKED or task.check_result == CheckResult.FAILED
             ):
-                raise StepFailed(str(failed), EXHAUSTED) from None
+                raise StepFailed(str(failed), exhausted=True) from None
             raise
         task = self._crew.task_of(name)
         assert task
@@ -175,6 +174,9 @@ class StoryWork:
         text = self._render(team.spec.review, diff=diff, open_points=task.open_points)
         brief = Brief(part, text, players, fresh=True, onto=task.branch, writes=[])
         brief = replace(brief, title=f"Review: {self._story.title}")
-        review = await self._crew.ask(name, brief, read_review)
+        try:
+            review = await self._crew.ask(name, brief, read_review)
+        except StepFailed as failed:  # no fault of the story's, so its work is not dropped
+            raise StepFailed(f"its review failed: {failed}") from None
         assert isinstance(review, dict)
         return review

@@ -11,7 +11,7 @@ from cockpit.core.states import StepState
 from cockpit.flows.casting import Part
 from cockpit.flows.crew import Crew
 from cockpit.flows.doing import Doer
-from cockpit.flows.progress import EXHAUSTED, StepFailed
+from cockpit.flows.progress import StepFailed
 from cockpit.flows.schema import MAX_STEPS, Flow, Step
 from cockpit.flows.templates import Scope, as_text, evaluate, render
 
@@ -33,10 +33,7 @@ async def play(
     try:
         results = await _Walk(crew, parts, branch).group(flow.steps, scope, prefix)
     except StepFailed as failed:
-        results, run["error"] = (
-            failed.result if isinstance(failed.result, dict) else {},
-            str(failed),
-        )
+        results, run["error"] = failed.results, str(failed)
     await stage.count_everything()
     run["cost_usd"] = crew.progress.ledger.run(run_id).cost_usd
     try:
@@ -64,7 +61,7 @@ class _Walk:
             except StepFailed:
                 self._progress.note(name, StepState.SKIPPED)
                 raise Skipped("") from None
-            with self._failing(name):
+            with self._failure_recorded(name):
                 return await self._step(name, step, {**scope, **given})
 
         jobs = {
@@ -74,7 +71,7 @@ class _Walk:
         return await _all(jobs, prefix)
 
     @contextmanager
-    def _failing(self, name: str) -> Iterator[None]:
+    def _failure_recorded(self, name: str) -> Iterator[None]:
         """For what goes wrong with a step's templates or result, outside its own record."""
         try:
             yield
@@ -82,13 +79,14 @@ class _Walk:
             self._progress.note(name, StepState.FAILED, error=str(error))
             raise StepFailed(str(error)) from None
 
-    async def _holding(
+    async def _recorded(
         self,
         work: Callable[[str, Step, Scope], Awaitable[object]],
         name: str,
         step: Step,
         scope: Scope,
     ) -> object:
+        """For a step that only holds others. The crew records the rest."""
         return await self._progress.step(name, partial(work, name, step, scope), role=step.role)
 
     async def _step(self, name: str, step: Step, scope: Scope) -> object:
@@ -96,9 +94,8 @@ class _Walk:
             self._progress.note(name, StepState.SKIPPED)
             return None
         if step.each is not None or step.repeat:
-            return await self._holding(
-                self._repeat if step.repeat else self._each, name, step, scope
-            )
+            loop = self._repeat if step.repeat else self._each
+            return await self._recorded(loop, name, step, scope)
         return await self._once(name, step, scope)
 
     async def _each(self, name: str, step: Step, scope: Scope) -> object:
@@ -123,22 +120,26 @@ class _Walk:
 
     async def _once(self, name: str, step: Step, scope: Scope) -> object:
         if step.everyone:
-            return await self._holding(self._everyone, name, step, scope)
-        return await self._excused(name, step, scope, [])
+            return await self._recorded(self._everyone, name, step, scope)
+        return await self._unless_optional(name, step, scope, [])
 
     async def _everyone(self, name: str, step: Step, scope: Scope) -> object:
         players = self._parts[step.role or ""].players
-        jobs = {f"{name}[{p}]": self._excused(f"{name}[{p}]", step, scope, [p]) for p in players}
+        jobs = {
+            f"{name}[{p}]": self._unless_optional(f"{name}[{p}]", step, scope, [p]) for p in players
+        }
         answers = list((await _all(jobs, "")).values())
         if all(answer is None for answer in answers):
-            raise StepFailed(f"no {step.role} answered", EXHAUSTED)
+            raise StepFailed(f"no {step.role} answered", exhausted=True)
         return dict(zip(players, answers, strict=True))
 
-    async def _excused(self, name: str, step: Step, scope: Scope, players: list[str]) -> object:
+    async def _unless_optional(
+        self, name: str, step: Step, scope: Scope, players: list[str]
+    ) -> object:
         try:
-            with self._failing(name):
+            with self._failure_recorded(name):
                 if step.steps or step.flow:
-                    return await self._holding(self._inner, name, step, scope)
+                    return await self._recorded(self._inner, name, step, scope)
                 return await self._doer.do(name, step, scope, players)
         except StepFailed:
             if step.optional:
@@ -159,14 +160,12 @@ async def _all(jobs: Mapping[str, Awaitable[object]], prefix: str) -> Json:
     for end in outcomes:
         if isinstance(end, BaseException) and not isinstance(end, StepFailed):
             raise end
-    results = {name.removeprefix(prefix): _salvaged(end) for name, end in ends.items()}
+    results = {name.removeprefix(prefix): _result_of(end) for name, end in ends.items()}
     for name, end in ends.items():
         if isinstance(end, StepFailed) and not isinstance(end, Skipped):
             raise StepFailed(str(end) if str(end).startswith(name) else f"{name}: {end}", results)
     return results
 
 
-def _salvaged(end: object) -> object:
-    if not isinstance(end, StepFailed):
-        return end
-    return None if end.result == EXHAUSTED else end.result
+def _result_of(end: object) -> object:
+    return end.result if isinstance(end, StepFailed) else end

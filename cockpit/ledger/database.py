@@ -72,7 +72,7 @@ MIGRATIONS = [
         number INTEGER PRIMARY KEY AUTOINCREMENT, run TEXT NOT NULL, name TEXT NOT NULL,
         state TEXT NOT NULL, role TEXT, target TEXT, task TEXT, started REAL, ended REAL,
         expect TEXT, cost_usd REAL, error TEXT, text TEXT, result TEXT,
-        UNIQUE (run, name)
+        exhausted INTEGER NOT NULL DEFAULT 0, UNIQUE (run, name)
     );
     CREATE TABLE events (
         number INTEGER PRIMARY KEY, shift INTEGER NOT NULL, at REAL NOT NULL, kind TEXT NOT NULL,

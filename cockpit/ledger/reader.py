@@ -40,7 +40,7 @@ _RUNS = """
 """
 _STEPS = """
     SELECT number, name, state, role, target, task, started, ended, expect, cost_usd, text, result,
-        error
+        error, exhausted
     FROM steps
 """
 _TURNS = """

@@ -23,7 +23,7 @@ class _Entry:
     """Stories that are less urgent than this do not get its builder."""
 
 
-class Board:
+class Admission:
     """A story is kept back until it can start, so that its prompt has the latest findings."""
 
     def __init__(self, tiers: Mapping[str, Sequence[str]], stagger: float) -> None:
@@ -34,10 +34,11 @@ class Board:
 
     @asynccontextmanager
     async def place(self, story: Story, urgency: float) -> AsyncIterator[Callable[[float], None]]:
-        """It has its files throughout, and a builder until it calls what it is given.
+        """Waits until the story may start, and keeps its files for it until the block ends.
 
-        That takes the urgency of a story that will be ready once this one is merged. The builder
-        is kept for it a little, since other work would hold the longest path up.
+        Yields the function that frees its builder. That takes the urgency of a story that will be
+        ready once this one is merged: the builder is kept for that story a little, since other
+        work would hold the longest path up.
         """
         self._entries.append(entry := _Entry(story, urgency))
         self._entries.sort(key=lambda each: -each.urgency)
@@ -45,21 +46,21 @@ class Board:
         def free_builder(successor: float) -> None:
             entry.keeps_builder_from = min(entry.keeps_builder_from, successor)
             self._stagger = 0  # there are findings to pass on now
-            self._look_in(0)
+            self._admit_in(0)
             if entry.keeps_builder_from:
                 patience = (time.monotonic() - began) * _PATIENCE
                 asyncio.get_running_loop().call_later(patience, free_builder, 0)
 
         try:
-            self._look_in(0)
+            self._admit_in(0)
             await entry.admitted.wait()
             began = time.monotonic()
             yield free_builder
         finally:
             self._entries.remove(entry)
-            self._look_in(0)
+            self._admit_in(0)
 
-    def _look_in(self, seconds: float) -> None:
+    def _admit_in(self, seconds: float) -> None:
         """Never at once: stories that become ready together must be ranked together."""
         if self._timer:
             self._timer.cancel()
@@ -76,7 +77,7 @@ class Board:
             if any(entry.story.overlaps(other.story) for other in active):
                 continue
             if self._stagger and (early := self._next_start - time.monotonic()) > 0:
-                self._look_in(early)
+                self._admit_in(early)
                 return
             self._next_start = time.monotonic() + self._stagger
             entry.keeps_builder_from = math.inf
