@@ -141,33 +141,44 @@ class Merger:
                     f"The branch {onto}, which this work started from, is gone. "
                     f"Bring it back, or merge by hand: git merge {works[0].name}"
                 )
-            async with self._workshop.scratch(".merge", old) as tree:
-                for work in works:
-                    await self._join(tree, work, onto)
-                new = (await git(tree.head)).commit
-                for command, pane in checks.items():
-                    tell(f"Checking the result: {command}")
-                    await self._check(tree, command, pane, old, onto)
+            for work in works:
+                await self._refuse_markers(work, onto)
+            new, rest = old, works
+            if await git(self._repository.merges_as_it_is, works[0].head, old):
+                new, rest = works[0].head, works[1:]
+            if rest or checks:
+                async with self._workshop.scratch(".merge", new) as tree:
+                    for work in rest:
+                        await self._join(tree, work, onto)
+                    new = (await git(tree.head)).commit
+                    for command, pane in checks.items():
+                        tell(f"Checking the result: {command}")
+                        await self._check(tree, command, pane, old, onto)
             if await git(self._repository.advance, onto, old, new):
                 return new
             tell(f"{onto} has moved meanwhile, so the merge is done again.")
 
+    async def _refuse_markers(self, work: Branch, onto: str) -> None:
+        had_conflicts = any(task.conflicts for task in self._ledger.tasks_on(work.name))
+        if had_conflicts and _MARKER.search(await git(self._repository.diff, onto, work.head)):
+            cause = f"{work.name} still has the markers of a conflict."
+            raise NotMerged(cause, self._way_out(work))
+
     async def _join(self, tree: Worktree, work: Branch, onto: str) -> None:
         tasks = self._ledger.tasks_on(work.name)
         subject = f": {headline(tasks[0].subject, 50)}" if tasks else ""
-        advice = f"To resolve it by hand: git merge {work.name}"
-        if tasks and not is_own(work.name, work.pane):
-            follow_up = f'cockpit send {work.pane} --continue {tasks[-1].id} "Resolve the conflict"'
-            advice = f"Have its author resolve it: {follow_up}"
-        if any(task.conflicts for task in tasks) and _MARKER.search(
-            await git(self._repository.diff, onto, work.head)
-        ):
-            raise NotMerged(f"{work.name} still has the markers of a conflict.", advice)
         try:
             await git(tree.merge, work.head, f"Merge {work.name}{subject}")
         except Conflict as conflict:
             cause = f"{work.name} has a conflict with {onto} in {listing(conflict.files)}."
-            raise NotMerged(cause, advice) from None
+            raise NotMerged(cause, self._way_out(work)) from None
+
+    def _way_out(self, work: Branch) -> str:
+        """Of a conflict."""
+        if is_own(work.name, work.pane) or not (tasks := self._ledger.tasks_on(work.name)):
+            return f"To resolve it by hand: git merge {work.name}"
+        follow_up = f'cockpit send {work.pane} --continue {tasks[-1].id} "Resolve the conflict"'
+        return f"Have its author resolve it: {follow_up}"
 
     async def _check(
         self, tree: Worktree, command: str, pane: PanePlan, old: str, onto: str

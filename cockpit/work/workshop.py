@@ -125,9 +125,7 @@ class Workshop:
         tree = self.worktree(name)
         async with self._scratch[name]:
             await self._end_orphans()
-            await git(tree.ensure)
-            await self.sweep(tree)
-            await git(tree.switch, commit)
+            await git(tree.start_over, commit, _leftovers())
             yield tree
 
     async def sweep(self, tree: Worktree) -> None:

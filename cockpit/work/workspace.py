@@ -41,7 +41,8 @@ def _alone(
         self: "Workspace", /, *given: Arguments.args, **named: Arguments.kwargs
     ) -> Result:
         async with self.lock:
-            return await to_the_end(method(self, *given, **named))
+            with self.tree.looking_once():
+                return await to_the_end(method(self, *given, **named))
 
     return run
 
@@ -119,7 +120,7 @@ class Workspace:
     @_alone
     async def follow(self, *, mid_turn: bool = False) -> None:
         """Catch up with the user's branch, if that disturbs no work."""
-        if mid_turn or not self.in_use:
+        if (mid_turn or not self.in_use) and not await self._follow_in_place():
             await self._follow()
 
     @_alone
@@ -202,6 +203,20 @@ class Workspace:
 
     async def _is_untouched(self, at: Branch) -> bool:
         return (await git(self.tree.head)).commit == at.head and await git(self.tree.is_clean)
+
+    async def _follow_in_place(self) -> bool:
+        """If no file need change, none is looked at: any edits would be carried home anyway."""
+        at, known = self._ledger.position(self.plan.name), self._ledger.branches()
+        if not at or at.name in known or self.home in known:
+            return False
+        home = await self._start_of(self.home)
+        is_there = at == home if at.name == home.name else at.head == home.head
+        if not (is_there and await git(self.tree.rests_at, home.head)):
+            return False
+        if at != home:
+            self._ledger.set_position(self.plan.name, home)
+            await self._drop_if_empty(at)
+        return True
 
     async def _follow(self) -> None:
         await self._undo_catching_up()

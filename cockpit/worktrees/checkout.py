@@ -7,10 +7,11 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from cockpit.worktrees.git import Git, GitError, nul_ended
-from cockpit.worktrees.gitdir import GitDir, read
+from cockpit.worktrees.gitdir import GitDir, is_hash, read
 
 SUBMODULE = "160000"
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10}
+_COMPARISONS_KEPT = 32
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,10 @@ class Change:
     kind: str
     """A, D, M or T, as git has it."""
     submodule_commit: str | None
+
+
+_compared: dict[tuple[str, str], list[Change]] = {}
+"""Commits never change, and a task's are compared in each checkout that they reach."""
 
 
 @dataclass
@@ -61,6 +66,8 @@ class Checkout:
     def resolve(self, ref: str) -> str | None:
         if loose := self.gitdir.loose(ref):
             return loose
+        if self.gitdir.lacks(ref):
+            return None
         return self.git.attempt("rev-parse", "-q", "--verify", ref).output.strip() or None
 
     def branch(self) -> str | None:
@@ -132,11 +139,17 @@ class Checkout:
     def changes(self, start: str, end: str) -> list[Change]:
         if start == end:
             return []
+        if (known := _compared.get((start, end))) is not None:
+            return known
         fields = self.git.names("diff-tree", "-r", "--ignore-submodules=none", start, end, "--")
         changes = []
         for facts, path in zip(fields[::2], fields[1::2], strict=True):
             _, mode, _, commit, kind = facts.split()
             changes.append(Change(path, kind, commit if mode == SUBMODULE else None))
+        if is_hash(start) and is_hash(end):
+            if len(_compared) >= _COMPARISONS_KEPT:
+                _compared.clear()
+            _compared[start, end] = changes
         return changes
 
 

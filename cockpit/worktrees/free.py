@@ -1,12 +1,15 @@
 """Which untracked files are nobody's work: caches, copied secrets, and what `setup` left."""
 
+import glob
+import hashlib
 import json
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cache
 from pathlib import Path
 
-from cockpit.worktrees.checkout import folders_above
+from cockpit.worktrees.checkout import Checkout, folders_above
 from cockpit.worktrees.gitdir import read
 
 CACHES = (
@@ -55,3 +58,27 @@ class Notes:
 
     def covers(self, path: str) -> bool:
         return any(name in self.leftovers for name in (path.rstrip("/"), *folders_above(path)))
+
+
+def adopt(checkout: Checkout, paths: Sequence[str]) -> None:
+    """Each file alone, so that an agent's file beside it counts; a virtualenv as a whole."""
+    venvs = {os.path.dirname(path) for path in paths if path.endswith("/pyvenv.cfg")}
+    alone = [path.rstrip("/") for path in paths if venvs.isdisjoint(folders_above(path))]
+    if paths:
+        notes = Notes.load(checkout.gitdir.path)
+        notes.leftovers = {path: [] for path in (*venvs, *alone)} | notes.leftovers
+        notes.save(checkout.gitdir.path)
+
+
+def setup_digest(command: str, files: Sequence[Path]) -> str:
+    digest = hashlib.sha256(command.encode())
+    for pattern in files:
+        # The folders that exist are no pattern, whatever characters their names have.
+        root = next(folder for folder in pattern.parents if folder.is_dir())
+        rest = str(pattern.relative_to(root))
+        names = [rest] if pattern.exists() else glob.glob(rest, root_dir=root, recursive=True)
+        for path in (root / name for name in sorted(names)):
+            for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
+                if file.is_file():
+                    digest.update(os.fsencode(file) + hashlib.sha256(file.read_bytes()).digest())
+    return digest.hexdigest()

@@ -3,8 +3,10 @@
 import os
 import shutil
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
+from cockpit.worktrees import submodules
 from cockpit.worktrees.checkout import Checkout
 from cockpit.worktrees.free import Notes
 from cockpit.worktrees.git import GitError, nul_ended, while_locked
@@ -67,7 +69,16 @@ def clear_stale_locks(checkout: Checkout) -> None:
                     lock.unlink(missing_ok=True)
 
 
-def copy_included(users: Checkout, top: Path, notes: Notes) -> None:
+def complete(repository: Repository, checkout: Checkout, skip: Sequence[str] = ()) -> None:
+    """Bring what git does not: the submodules but those to `skip`, and the included files."""
+    submodules.follow(checkout, repository.top, skip)
+    if (repository.top / INCLUDE).is_file():
+        notes = Notes.load(checkout.gitdir.path)
+        _copy_included(repository.checkout, checkout.top, notes)
+        notes.save(checkout.gitdir.path)
+
+
+def _copy_included(users: Checkout, top: Path, notes: Notes) -> None:
     """Copy and note the ignored files that `.worktreeinclude` lists. An edited copy stays."""
     wanted = users.git.names("ls-files", "--others", "--ignored", f"--exclude-from={INCLUDE}")
     # The prefix keeps a name that starts with a colon from being read as a pathspec.

@@ -19,6 +19,10 @@ _OPERATIONS = {
 }
 
 
+def is_hash(name: str) -> bool:
+    return bool(_COMMIT.fullmatch(name))
+
+
 def top_of(folder: Path) -> Path | None:
     folder = folder.resolve()
     return next((up for up in (folder, *folder.parents) if os.path.exists(up / ".git")), None)
@@ -94,7 +98,14 @@ class GitDir:
         content = read(self.path / ref if ref == "HEAD" else self.common / ref)
         if ref == "HEAD" and content.startswith("ref: refs/"):
             return self.loose(content.removeprefix("ref: "))
-        return content if _COMMIT.fullmatch(content) else None
+        return content if is_hash(content) else None
+
+    def lacks(self, ref: str) -> bool:
+        """Whether it surely is no ref. git packs one before it removes its file."""
+        if not ref.startswith("refs/") or os.path.isfile(self.common / ref):
+            return False
+        is_packed = f" {ref}\n" in read(self.common / "packed-refs") + "\n"
+        return not is_packed and not os.path.exists(self.common / "reftable")
 
     def operations(self) -> list[str]:
         """The git commands that are half done here."""
@@ -108,6 +119,6 @@ class GitDir:
     def branch_to_return_to(self) -> str | None:
         """Where a rebase or a bisection started."""
         name = self.rebasing("head-name") or read(self.path / "BISECT_START")
-        if not name or name == "detached HEAD" or _COMMIT.fullmatch(name):
+        if not name or name == "detached HEAD" or is_hash(name):
             return None
         return name.removeprefix("refs/heads/")

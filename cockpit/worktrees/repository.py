@@ -103,6 +103,11 @@ class Repository:
         tip = self.tip(branch)
         return tip is not None and self.checkout.git.is_ancestor(commit, tip)
 
+    def merges_as_it_is(self, commit: str, into: str) -> bool:
+        """Whether merging it would be a fast-forward, in which no hook has a part."""
+        git = self.checkout.git
+        return not self.with_hooks(git) and git.is_ancestor(into, commit)
+
     def create_branch(self, branch: str, commit: str) -> None:
         self.checkout.git("update-ref", "--create-reflog", f"refs/heads/{branch}", commit)
 

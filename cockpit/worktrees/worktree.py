@@ -1,10 +1,9 @@
 """A checkout of cockpit's own, for one pane or for merges."""
 
-import glob
 import hashlib
 import os
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -12,10 +11,11 @@ from pathlib import Path
 from cockpit.core.text import listing
 from cockpit.worktrees import furnish, submodules
 from cockpit.worktrees.advance import MERGE
-from cockpit.worktrees.checkout import Checkout, Head, Status, folders_above, overlap
-from cockpit.worktrees.free import Notes, matches
-from cockpit.worktrees.git import Conflict, Git, GitError, Result
+from cockpit.worktrees.checkout import Checkout, Head, Status, overlap
+from cockpit.worktrees.free import Notes, adopt, matches, setup_digest
+from cockpit.worktrees.git import Conflict, Git, GitError
 from cockpit.worktrees.gitdir import GitDir
+from cockpit.worktrees.moving import Mover
 from cockpit.worktrees.redaction import Redaction
 from cockpit.worktrees.repository import Repository
 from cockpit.worktrees.saving import Saved, Saver
@@ -40,13 +40,24 @@ class Worktree:
         self._top = path.resolve()
         self._repository = repository
         self._free = tuple(free)
+        self._remembers = False
+        self._found_clean: Status | None = None
+
+    @contextmanager
+    def looking_once(self) -> Iterator[None]:
+        """For steps that follow at once: what `is_clean` has found serves the next `switch`."""
+        self._remembers = True
+        try:
+            yield
+        finally:
+            self._remembers, self._found_clean = False, None
 
     def ensure(self) -> None:
         """Create it, detached at the user's HEAD, or mend it."""
         furnish.register(self._repository, self._top)
         if not self._notes().filled:
             furnish.fill(checkout := self._open())
-            self._furnish(checkout)
+            furnish.complete(self._repository, checkout)
             self._note(replace(self._notes(), filled=True))
         self._keep_cwds()
 
@@ -60,12 +71,30 @@ class Worktree:
 
     def is_clean(self) -> bool:
         checkout = self._open()
-        return not checkout.status().paths and not checkout.gitdir.operations()
+        status = self._found_clean or checkout.status()
+        is_clean = not status.paths and not checkout.gitdir.operations()
+        self._found_clean = status if is_clean and self._remembers else None
+        return is_clean
+
+    def rests_at(self, commit: str) -> bool:
+        """Whether it is detached there, and in the middle of nothing."""
+        checkout = self._open()
+        return checkout.head() == Head(None, commit) and not checkout.gitdir.operations()
 
     def switch(self, commit: str, branch: str | None = None) -> None:
         """Detach at the commit, or create or reset the branch there."""
-        checkout = self._open(to_write=True)
-        self._switch(checkout, self._require_clean(checkout), commit, branch)
+        status, checkout = self._found_clean, self._open(to_write=True)
+        Mover(self._repository, checkout).switch(
+            status or self._require_clean(checkout), commit, branch
+        )
+
+    def start_over(self, commit: str, ref: str) -> None:
+        """`ensure`, `sweep` and `switch`."""
+        self.ensure()
+        with self.looking_once():
+            if not self.is_clean():
+                self.sweep(ref)
+            self.switch(commit)
 
     def carry(self, commit: str, branch: str | None = None) -> bool:
         """`switch` with the uncommitted changes. False, and nothing changes, if they overlap."""
@@ -74,7 +103,7 @@ class Worktree:
         changes = checkout.changes(checkout.head().commit, commit)
         if overlap(status.paths, changes) or status.unmerged or checkout.gitdir.operations():
             return False
-        self._switch(checkout, status, commit, branch)
+        Mover(self._repository, checkout).switch(status, commit, branch)
         return True
 
     def release(self) -> None:
@@ -122,7 +151,7 @@ class Worktree:
         """Merge the commit in, without hooks. False, and nothing changes, on a conflict."""
         self._require_clean(checkout := self._open(to_write=True))
         try:
-            self._merge(checkout, checkout.git, commit, f"Merge {commit[:12]}")
+            Mover(self._repository, checkout).merge(checkout.git, commit, f"Merge {commit[:12]}")
         except Conflict:
             return False
         return True
@@ -140,10 +169,11 @@ class Worktree:
     def merge(self, commit: str, message: str) -> None:
         """Fast-forward or make a merge commit, in a clean worktree. An error undoes it."""
         checkout = self._open(to_write=True)
-        self._merge(checkout, self._with_hooks(checkout.git) or checkout.git, commit, message)
+        git = self._with_hooks(checkout.git) or checkout.git
+        Mover(self._repository, checkout).merge(git, commit, _as_message(message))
 
     def needs_setup(self, command: str, files: Sequence[Path]) -> bool:
-        return self._notes().setup != _digest(command, files)
+        return self._notes().setup != setup_digest(command, files)
 
     def forget_setup(self) -> None:
         """Before `setup`: one that ends half way may have spoiled what the last one made."""
@@ -163,8 +193,8 @@ class Worktree:
             inner = Checkout(checkout.git.inside(path))
             inner.git("reset", "-q", "--hard")
             new += [f"{path}/{name}" for name in inner.status().new]
-        self._adopt(new)
-        self._note(replace(self._notes(), setup=_digest(command, files)))
+        adopt(checkout, new)
+        self._note(replace(self._notes(), setup=setup_digest(command, files)))
 
     def environment(self, env: Mapping[str, str], cwd: Path) -> dict[str, str]:
         """For programs that must run this worktree's code, and never the user's checkout."""
@@ -184,6 +214,7 @@ class Worktree:
             git.inside(self._top), lambda path: notes().covers(path) or matches(self._free, path)
         )
         if to_write:
+            self._found_clean = None
             furnish.clear_stale_locks(checkout)
             self._keep_cwds()
         return checkout
@@ -206,15 +237,6 @@ class Worktree:
     def _note(self, notes: Notes) -> None:
         notes.save(GitDir.of(self._top).path)
 
-    def _adopt(self, paths: Sequence[str]) -> None:
-        """Each file alone, so that an agent's file beside it counts; a virtualenv as a whole."""
-        venvs = {os.path.dirname(path) for path in paths if path.endswith("/pyvenv.cfg")}
-        alone = [path.rstrip("/") for path in paths if venvs.isdisjoint(folders_above(path))]
-        if paths:
-            notes = self._notes()
-            notes.leftovers = {path: [] for path in (*venvs, *alone)} | notes.leftovers
-            self._note(notes)
-
     def _require_clean(self, checkout: Checkout) -> Status:
         status = checkout.status()
         unfinished = [f"a git {operation}" for operation in checkout.gitdir.operations()]
@@ -225,69 +247,6 @@ class Worktree:
             )
         return status
 
-    def _switch(self, checkout: Checkout, status: Status, commit: str, branch: str | None) -> None:
-        if branch:
-            self._repository.refuse_if_held(branch, but_by=self._top)
-        place = ("--no-track", "-B", branch) if branch else ("--detach",)
-        result = self._move(checkout, checkout.git, status, commit, "checkout", "-q", *place)
-        if not result.ok:
-            raise checkout.git.failure("checkout", result)
-
-    def _merge(self, checkout: Checkout, git: Git, commit: str, message: str) -> None:
-        start = checkout.head().commit
-        merge = (*MERGE, "--ff", "--no-edit", "-m", _as_message(message))
-        if (result := self._move(checkout, git, Status(), commit, *merge)).ok:
-            return
-        files = checkout.status().unmerged
-        checkout.git("reset", "-q", "--hard", start)
-        if files:
-            raise Conflict(
-                f"Both sides changed {listing(files)}. Resolve that on the branch.", files
-            )
-        raise git.failure("merge", result)
-
-    def _move(
-        self, checkout: Checkout, git: Git, status: Status, commit: str, *command: str
-    ) -> Result:
-        """Run a command that brings the commit's files, and let all else follow."""
-        start, before = checkout.head().commit, submodules.declared(checkout)
-        checkout.unstage(status.free_but_staged)
-        result = git.attempt(*command, commit)
-        if "untracked working tree files would be overwritten" in result.complaint:
-            # A free file gives way to a tracked one of its name, as an ignored one does.
-            tracked = set(checkout.git.names("ls-tree", "-r", "--name-only", commit))
-            for path in tracked.intersection(checkout.status().free):
-                (self._top / path).unlink()
-            result = git.attempt(*command, commit)
-        if result.ok:
-            submodules.remove_dropped(checkout, set(before) - set(status.submodules))
-            self._furnish(checkout, skip=status.submodules)
-            moved = checkout.changes(start, checkout.head().commit)
-            if any(os.path.basename(change.path) == ".gitignore" for change in moved):
-                # What only the last commit's .gitignore hid is not the next task's work.
-                self._adopt(list(set(checkout.status().new) - set(status.new)))
-        return result
-
-    def _furnish(self, checkout: Checkout, skip: Sequence[str] = ()) -> None:
-        submodules.follow(checkout, self._repository.top, skip)
-        if (self._repository.top / furnish.INCLUDE).is_file():
-            furnish.copy_included(self._repository.checkout, self._top, notes := self._notes())
-            self._note(notes)
-
 
 def _as_message(text: str) -> str:
     return text.replace("\0", "").encode(errors="replace").decode()
-
-
-def _digest(command: str, files: Sequence[Path]) -> str:
-    digest = hashlib.sha256(command.encode())
-    for pattern in files:
-        # The folders that exist are no pattern, whatever characters their names have.
-        root = next(folder for folder in pattern.parents if folder.is_dir())
-        rest = str(pattern.relative_to(root))
-        names = [rest] if pattern.exists() else glob.glob(rest, root_dir=root, recursive=True)
-        for path in (root / name for name in sorted(names)):
-            for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-                if file.is_file():
-                    digest.update(os.fsencode(file) + hashlib.sha256(file.read_bytes()).digest())
-    return digest.hexdigest()
