@@ -6,8 +6,8 @@ import os
 import signal
 import socket
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, TextIO
 
 from cockpit.core import wire
@@ -51,6 +51,16 @@ class Connection:
                 self.close()  # its reply must not be taken for the next request's
                 raise
         raise CockpitError(f"The supervisor ended without an answer. See {self._paths.log}")
+
+    @contextmanager
+    def preparing(self, op: str) -> Iterator[None]:
+        """A supervisor starts while the request is made up, and leaves if that fails."""
+        self._socket = self._socket or self._connect(op)
+        try:
+            yield
+        except BaseException:
+            self.close()
+            raise
 
     def close(self) -> None:
         if self._socket:

@@ -1,6 +1,8 @@
 """Finds and ends the processes that cockpit started, and no others."""
 
 import os
+import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
@@ -12,6 +14,8 @@ OWNER = "COCKPIT_OWNER"
 """Marks agents and the proxy. Their children inherit it, even those that detach."""
 
 _GRACE_SECONDS = 3
+_POLL_SECONDS = 0.003
+"""Nothing portable tells of the end of a process that is not one's own child."""
 
 
 def owner_mark(paths: Paths) -> dict[str, str]:
@@ -31,19 +35,36 @@ def owned(paths: Paths) -> list[psutil.Process]:
     """What carries this cockpit's mark, and its children that have dropped the mark."""
     marked = find(lambda process: process.environ().get(OWNER) == paths.runtime.name)
     family, shared = set(marked), set[psutil.Process]()
+    descendants = _family_tree()
     for process in marked:
         with suppress(psutil.Error):
-            family.update(children := process.children(recursive=True))
+            family.update(children := descendants(process))
             if _serves_terminals(process, children):
                 shared.update([process, *children])
     return [process for process in family - shared if process.pid != os.getpid()]
 
 
+def _family_tree() -> Callable[[psutil.Process], list[psutil.Process]]:
+    """psutil's own `children` would read every process again for each one that it is asked of."""
+    children = defaultdict(list)
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            children[process.ppid()].append(process)
+
+    def descendants(process: psutil.Process) -> list[psutil.Process]:
+        found = [*children[process.pid]]
+        for child in found:
+            found += children[child.pid]
+        return found
+
+    return descendants
+
+
 def _serves_terminals(process: psutil.Process, children: list[psutil.Process]) -> bool:
     """A daemon such as a tmux server: an agent started it, but the user may be working in it."""
-    parent = process.parent()
-    detached = not process.terminal() and not (parent and parent.terminal())
-    return detached and any(child.terminal() for child in children)
+    if process.terminal() or not any(child.terminal() for child in children):
+        return False
+    return not ((parent := process.parent()) and parent.terminal())
 
 
 def end(processes: Sequence[psutil.Process]) -> None:
@@ -59,13 +80,12 @@ def end(processes: Sequence[psutil.Process]) -> None:
 
 
 def _wait(processes: Sequence[psutil.Process]) -> list[psutil.Process]:
-    # In short rounds, since psutil would wait on for a zombie whose parent is slow to collect it.
-    alive = list(processes)
-    for _ in range(_GRACE_SECONDS * 20):
-        if not (alive := [process for process in alive if is_alive(process)]):
-            break
-        psutil.wait_procs(alive, timeout=0.05)
-    return alive
+    """Those that outlive the grace. psutil would wait on for a zombie that nobody collects."""
+    deadline = time.monotonic() + _GRACE_SECONDS
+    for process in processes:
+        while is_alive(process) and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
+    return [*filter(is_alive, processes)]
 
 
 def is_alive(process: psutil.Process) -> bool:

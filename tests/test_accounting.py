@@ -229,7 +229,7 @@ def test_up_refuses_a_budget_that_it_could_not_enforce(project, model):
     project.layout(chat_pane(budget=1), models=models)
     refusal = project.run("up", "-d", code=2).stderr
     assert "price of spare is not known" in refusal and "  output_cost_per_token: " in refusal
-    assert not project.processes()
+    wait_for(lambda: not project.processes(), "the supervisor to leave")
     project.layout(chat_pane(budget=1), models={"scripted": {"model": "deepseek/deepseek-chat"}})
     assert [gap["fix"] for gap in project.json("doctor")["gaps"]] == ["export DEEPSEEK_API_KEY=..."]
     project.layout({"name": "own", "agent": "claude", "budget": 1})

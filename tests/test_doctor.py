@@ -1,6 +1,6 @@
 import shutil
 
-from tests.harness import chat_pane, free_port, lines_pane
+from tests.harness import chat_pane, free_port, lines_pane, wait_for
 
 
 def test_a_sound_set_up_is_ready_and_nothing_is_changed_or_asked(project, model):
@@ -34,7 +34,8 @@ def test_an_ollama_elsewhere_is_not_started_here(project):
     )
     refusal = project.run("up", "-d", code=2).stderr
     assert f"does not answer at {elsewhere}" in refusal and "On that machine" in refusal
-    assert not project.processes()
+    wait_for(lambda: not project.processes(), "the supervisor to leave")
+    assert not project.paths.ledger.exists()
 
 
 def test_a_program_that_the_check_needs_is_named(project):

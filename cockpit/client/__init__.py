@@ -71,10 +71,11 @@ class Client:
 
         `offer_pull` is called for each model that Ollama lacks, and may pull it.
         """
-        from cockpit.client.starting import start
-
         call_up, fresh = partial(self._call, "up"), not self._has_open_panes()
-        started, gaps = start(self.paths, call_up, layout, mux, offer_pull, fresh=fresh)
+        with self._connection.preparing("up"):
+            from cockpit.client.starting import start
+
+            started, gaps = start(self.paths, call_up, layout, mux, offer_pull, fresh=fresh)
         return Started(Status.from_json(started["status"]), started["differences"], gaps)
 
     def doctor(self, layout: str | None = None, mux: str | None = None) -> Json:

@@ -8,7 +8,6 @@ from cockpit.core.files import read_text
 from cockpit.core.paths import shipped
 from cockpit.core.records import Json, Task
 from cockpit.core.text import headline, printable
-from cockpit.layout.roles import find_role
 
 _LONGEST = 400
 
@@ -24,6 +23,8 @@ def lessons_of(tasks: Iterable[Task]) -> list[Json]:
 
 def keep(task: Task, root: Path, role: str | None) -> Json:
     """Add its lesson to AGENTS.md or to the project's copy of a role."""
+    from cockpit.layout.roles import find_role  # it loads the layout's schema
+
     if not (offered := lessons_of([task])):
         raise BadInput(f"Task {task.id} has offered no lesson. List them: cockpit lessons")
     source = target = find_role(role, root) if role else root / "AGENTS.md"

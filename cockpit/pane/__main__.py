@@ -1,7 +1,11 @@
 """python -m cockpit.pane CACHE SOCKET BELL"""
 
+import gc
 import sys
 
-from cockpit.pane.host import Host
+gc.disable()  # among modules it finds nothing, and it would unshare the session leader's pages
+from cockpit.pane.host import Host  # noqa: E402
 
+gc.freeze()
+gc.enable()
 Host(*sys.argv[1:]).run()

@@ -170,7 +170,8 @@ class Host:
         return None
 
     def do_look(self, watch_screen: bool) -> Json:
-        view = self._relay.view()
+        # A terminal that is behind holds the agent back, and looks must not undo that.
+        view = self._relay.view(catch_up=not self._relay.display.backed_up)
         view.delivery = self._courier.latest
         self._watch_screen = watch_screen
         self._seen = self._state()

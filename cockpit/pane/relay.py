@@ -10,13 +10,13 @@ from cockpit.pane.display import RESET_MODES, Display
 from cockpit.pane.keyboard import Keyboard
 from cockpit.pane.preload import preload_emulator
 from cockpit.pane.process import Process
+from cockpit.pane.recording import Recording
 from cockpit.pane.tty import Tty
 from cockpit.pane.view import PROTOCOL, Run, View
 
 if TYPE_CHECKING:
     from cockpit.pane.screen import Screen
 
-KEPT_OUTPUT = 4 << 20
 _READS_AT_ONCE = 64
 _TERMINAL_VARIABLES = ("TERM", "COLORTERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION")
 
@@ -34,7 +34,7 @@ class Relay:
         self._cache = cache
         self._narrowest = 0
         self._fault: str | None = None
-        self._recent: bytearray | None = None
+        self._recording: Recording | None = None
         self._output_at = time.monotonic()
         self._human_enter = -1
         self._label = b""
@@ -51,7 +51,7 @@ class Relay:
         self.tty = Tty(*self._size)
         self.process = Process(self.tty, run.argv, env, run.cwd)
         self.keyboard.forget_line()
-        self._recent = bytearray() if run.record else None
+        self._recording = Recording(self.output) if run.record else None
         self._output_at = time.monotonic()
         self._fault = None
         preload_emulator(self._cache)  # only now, while the agent already starts
@@ -70,9 +70,8 @@ class Relay:
                 return
             self.output += len(data)
             self._output_at = time.monotonic()
-            if self._recent is not None:
-                self._recent += data
-                del self._recent[:-KEPT_OUTPUT]
+            if self._recording:
+                self._recording.add(data)
             # It may have set a title of its own. tmux also takes any APC sequence for one.
             if b"\x1b]" in data or b"\x1b_" in data or data.endswith(b"\x1b"):
                 self._due = self._due or self._label
@@ -116,15 +115,12 @@ class Relay:
 
     def transcript(self, start: int, end: int) -> str | None:
         """The text of a stretch of output, or None if that is no longer kept."""
-        if self._recent is None or not self.screen:
-            return None
-        first = self.output - len(self._recent)
-        if start < first:
-            return None
-        return self.screen.render(bytes(self._recent[start - first : end - first]))
+        output = self._recording.between(start, end) if self._recording else None
+        return self.screen.render(output) if self.screen and output is not None else None
 
-    def view(self) -> View:
-        self.from_agent()
+    def view(self, *, catch_up: bool = True) -> View:
+        if catch_up:
+            self.from_agent()
         now = time.monotonic()
         view = View(PROTOCOL, os.getpid(), fault=self._fault, output=self.output)
         view.silent_for = now - self._output_at
@@ -155,11 +151,12 @@ class Relay:
             self.tty.write(data)
 
     def _show(self, data: bytes) -> None:
+        self.display.write(data)
         try:
             if self.screen:
                 self.screen.feed(data)
             if self._due and (not self.screen or self.screen.between_sequences):
-                data, self._due = data + self._due, b""
+                self.display.write(self._due)
+                self._due = b""
         except Exception as error:  # noqa: BLE001 - the human keeps their agent whatever this does
             self._fault = f"the terminal emulator failed: {error}"
-        self.display.write(data)

@@ -2,6 +2,7 @@
 
 import asyncio
 import fcntl
+import gc
 import logging
 import os
 import resource
@@ -11,7 +12,6 @@ from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
 from cockpit.core.paths import Paths
-from cockpit.supervisor.server import Server
 
 
 async def main(root: str, home: str, socket_fd: str, lock_fd: str) -> None:
@@ -26,6 +26,11 @@ async def main(root: str, home: str, socket_fd: str, lock_fd: str) -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (1024, hard))
     handler = RotatingFileHandler(paths.log, maxBytes=1 << 20, backupCount=1, delay=True)
     logging.basicConfig(handlers=[handler], format="%(asctime)s %(name)s %(message)s")
+    gc.disable()  # among modules it finds nothing, now or at the exit
+    from cockpit.supervisor.server import Server
+
+    gc.freeze()
+    gc.enable()
     await Server(paths).run(socket.socket(fileno=int(socket_fd)))
 
 

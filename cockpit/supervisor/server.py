@@ -16,7 +16,6 @@ from cockpit.supervisor.closing import end_leftovers
 from cockpit.supervisor.operations import OPERATIONS, Request
 from cockpit.supervisor.state import Supervisor
 
-_FIRST_REQUEST_SECONDS = 30
 _FOLLOWING = ("news", "next_screen")
 _WAITS = ("wait", "wait_for_run", *_FOLLOWING)
 
@@ -27,16 +26,19 @@ class Server:
     def __init__(self, paths: Paths) -> None:
         self._paths = paths
         self._working: set[asyncio.Task[None]] = set()
+        self._yet_to_ask: set[asyncio.StreamWriter] = set()
         self._finished = asyncio.Event()
-        self._supervisor: Supervisor | CockpitError
+        # An `up` that is refused before it asks for anything leaves no ledger behind.
+        self._supervisor = self._load() if paths.ledger.exists() else None
+
+    def _load(self) -> Supervisor | CockpitError:
         try:
-            self._supervisor = Supervisor(paths)
+            return Supervisor(self._paths)
         except CockpitError as error:
-            self._supervisor = error  # for the client that started this
+            return error  # for the client that started this
 
     async def run(self, listener: socket.socket) -> None:
         await asyncio.start_unix_server(self._talk, sock=listener, limit=wire.MAX_LINE)
-        asyncio.get_running_loop().call_later(_FIRST_REQUEST_SECONDS, self._leave_if_unneeded)
         await self._finished.wait()
         if isinstance(self._supervisor, Supervisor):
             self._supervisor.logbook.write()
@@ -45,9 +47,11 @@ class Server:
 
     async def _talk(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         work, request = None, {}
+        self._yet_to_ask.add(writer)
         with suppress(OSError, asyncio.CancelledError):
             pid = peer_pid(writer.get_extra_info("socket"))
             while (line := await reader.readline()).endswith(b"\n"):
+                self._yet_to_ask.discard(writer)
                 request = wire.decode(line)
                 work = asyncio.create_task(self._answer(request, pid, writer))
                 if request["op"] not in _FOLLOWING:  # a follower is no reason to stay
@@ -56,12 +60,15 @@ class Server:
         if work and request["op"] in _WAITS:  # whatever changes something is carried through
             work.cancel()
         writer.close()
+        self._yet_to_ask.discard(writer)
+        self._leave_if_unneeded()
 
     async def _answer(self, request: Json, pid: int, writer: asyncio.StreamWriter) -> None:
         def tell(note: str) -> None:
             writer.write(wire.encode({"note": note}))
 
         try:
+            self._supervisor = self._supervisor or self._load()
             if isinstance(self._supervisor, CockpitError):
                 if request["op"] == "down":  # agents must not run on for want of a ledger
                     await asyncio.to_thread(end_leftovers, self._paths)
@@ -90,5 +97,5 @@ class Server:
     def _leave_if_unneeded(self, done: asyncio.Task[None] | None = None) -> None:
         self._working -= {done}
         needed = isinstance(self._supervisor, Supervisor) and self._supervisor.shift
-        if not needed and not self._working:
+        if not (needed or self._working or self._yet_to_ask):
             self._finished.set()

@@ -1,20 +1,14 @@
 """What a host adds between a terminal and a program, with a supervisor watching it."""
 
-import os
-import select
 import statistics
 import time
-from contextlib import contextmanager
 
 import psutil
 
-from cockpit.mux.headless import Headless
-from cockpit.pane.process import Process
-from cockpit.pane.tty import Tty
 from scripts.bench.timing import row, timed
-from tests.harness import Project, wait_for
+from tests.harness import Project
+from tests.harness.shown import PROMPT, bare, hosted, read_until
 
-PROMPT = "ready> "
 ECHO = f"stty raw -echo; printf '{PROMPT}'; exec cat"
 KEYS_A_ROUND, BETWEEN_KEYS = 20, 0.02
 FLOOD_MB, FLOODS = 50, 3
@@ -25,8 +19,8 @@ FLOOD_LINES = {
 
 
 def echo(rounds: int) -> None:
-    with Project() as project, _bare(project, ECHO) as bare, _hosted(project, ECHO) as hosted:
-        times = {bare: [], hosted: []}
+    with Project() as project, bare(project, ECHO) as direct, hosted(project, ECHO) as relayed:
+        times = {direct: [], relayed: []}
         for _ in range(rounds * KEYS_A_ROUND):
             for tty, taken in times.items():
                 time.sleep(BETWEEN_KEYS)
@@ -42,9 +36,9 @@ def flood(rounds: int) -> None:
             file = project.write("flood", "".join(map(line.format, range(count))))
             megabytes = file.stat().st_size / 1e6
             script = f"while printf '{PROMPT}'; read -r mark; do cat flood; echo end-$mark; done"
-            with _bare(project, script) as tty:
+            with bare(project, script) as tty:
                 floor = _speed(megabytes, lambda mark: _type(tty, f"{mark}\r", f"end-{mark}"))
-            with _hosted(project, script) as tty:
+            with hosted(project, script) as tty:
                 host = psutil.Process(project.pane("sh").host_pid)
                 before = _memory(host)
                 shown = _speed(megabytes, lambda mark: _type(tty, f"{mark}\r", f"end-{mark}"))
@@ -74,40 +68,4 @@ def _memory(process):
 
 def _type(tty, keys, until):
     tty.write(keys.encode())
-    seen = b""
-    while until.encode() not in seen:
-        assert select.select([tty.master], [], [], 60)[0], f"no {until} after {seen[-200:]}"
-        seen = seen[-100:] + tty.read()
-
-
-@contextmanager
-def _on_terminal(project, argv):
-    """It is read and not drawn, so that no terminal's own speed is in the figures."""
-    process = Process(tty := Tty(120, 40), argv, project.env, str(project.root))
-    try:
-        yield tty
-    finally:
-        process.end()
-        process.read_report()
-        tty.close()
-
-
-@contextmanager
-def _bare(project, script):
-    with _on_terminal(project, ["sh", "-c", script]) as tty:
-        _type(tty, "", PROMPT)
-        yield tty
-
-
-@contextmanager
-def _hosted(project, script):
-    """A pane whose host is moved to a terminal of ours, where a multiplexer's would be."""
-    project.up({"name": "sh", "agent": "repl", "command": ["sh", "-c", script], "prompt": "> $"})
-    project.kill(project.pane("sh").host_pid)
-    project.wait_for_state("sh", "dead")
-    os.unlink(socket := project.paths.pane_socket("sh"))
-    with _on_terminal(project, Headless(project.paths).host_command("sh")) as tty:
-        wait_for(socket.exists)
-        project.client.restart("sh")
-        _type(tty, "", PROMPT)
-        yield tty
+    read_until(tty, until)
