@@ -28,6 +28,7 @@ lint: install
 	.venv/bin/lint-imports
 
 bench: tools
+	scripts/install-tools peer
 	scripts/offline python -m scripts.bench $(ARGS)
 
 soak: install

@@ -5,19 +5,22 @@ import os
 import platform
 import tempfile
 
-from scripts.bench.agents import agents
+from scripts.bench.agents import AGENTS
 from scripts.bench.branches import branches
 from scripts.bench.flows import graphs, stories
-from scripts.bench.own import commands, proxy
+from scripts.bench.own import commands
 from scripts.bench.panes import many_panes, panes
+from scripts.bench.peer import peer
+from scripts.bench.proxy import plugin, proxy
 from scripts.bench.relay import echo, flood
 from scripts.bench.report import report
 from scripts.bench.starts import proxy_start, starts
 
-PARTS = {
-    part.__name__: part for part in (agents, commands, branches, stories, graphs, proxy, report)
+PARTS = AGENTS | {
+    part.__name__: part for part in (commands, branches, stories, graphs, proxy, report)
 }
 PARTS |= {part.__name__: part for part in (starts, proxy_start, echo, flood, panes, many_panes)}
+PARTS |= {part.__name__: part for part in (peer, plugin)}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--rounds", type=int, default=30)

@@ -1,9 +1,7 @@
 """Cockpit's own costs, with programs that answer at once."""
 
-import httpx
-
 from scripts.bench.timing import command, medians, python_start, round_trip, row, timed
-from tests.harness import Model, Project, chat_pane, lines_pane
+from tests.harness import Project, lines_pane
 
 MANY_TASKS = 5000
 MEBIBYTE = ("x" * 63 + "\n") * (1 << 14)
@@ -43,26 +41,3 @@ def commands(rounds: int) -> None:
         row(f"{MANY_TASKS} tasks through a pool of 12", timed(flood))
         row("`report` after that", timed(command(project, "cockpit", "report")))
         row("`report --json`", timed(command(project, "cockpit", "report", "--json")))
-
-
-def proxy(rounds: int) -> None:
-    with Model() as model, Project() as project:
-        project.layout(chat_pane(), models={"scripted": model.entry()}, budget=100)
-        row("`ask` with no cockpit up", timed(command(project, "cockpit", "ask", "scripted", "hi")))
-        project.up()
-        with project.client.ask("scripted", "hi") as completion:
-            body = {"model": "scripted", "messages": completion.messages, "stream": True}
-            direct: httpx.Client = completion.proxy
-            ms = medians(
-                rounds,
-                python=python_start(project),
-                request=lambda: direct.post("/v1/chat/completions", json=body),
-                chat=lambda: round_trip(project, "chat", "hello"),
-                ask=command(project, "cockpit", "ask", "scripted", "hi"),
-                health=command(project, "cockpit", "health", "--json"),
-                doctor=command(project, "cockpit", "doctor"),
-            )
-        row("Client to `chat`", ms["chat"], ms["request"], "a request to the proxy")
-        for name in ("ask", "health"):
-            row(f"`{name}`", ms[name], ms["request"] + ms["python"], "that request + Python")
-        row("`doctor`, one `chat` pane", ms["doctor"], ms["python"], "Python")

@@ -33,6 +33,16 @@ class Terminal:
         with self._lock:
             return "\n".join(self._screen.rows)
 
+    @property
+    def title(self):
+        with self._lock:
+            return self._screen.title
+
+    @property
+    def paste_mode(self):
+        with self._lock:
+            return self._screen.paste_mode
+
     def type(self, keys):
         os.write(self._tty.master, keys.encode())
 
