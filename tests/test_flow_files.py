@@ -13,6 +13,7 @@ from cockpit.flows.admission import Admission
 from cockpit.flows.expect import READERS
 from cockpit.flows.load import load_flow
 from cockpit.flows.plan import Story
+from cockpit.flows.templates import render
 from cockpit.gate.rules import Rules
 
 
@@ -39,6 +40,7 @@ def story(id, files="x", **more):
         ("a: {role: r, text: x, check: '{{ goal }}'}", "goal must not become shell code"),
         ("a: {role: r, text: x, shape: {type: thing}}", "no JSON Schema"),
         ("a: {role: r, text: {{ goal }}}", "Put quotes around"),
+        ("a: {run: x, when: '1 | dictsort'}", ":2: its template is wrong"),
         ("goal: {run: x}", "goal is taken"),
         ("\n  ".join(f"s{n}: {{run: x}}" for n in range(501)), "limit of 500 steps"),
     ],
@@ -64,8 +66,25 @@ def test_the_shipped_flows_load_and_have_a_file_for_each_role(tmp_path):
     )
 
 
+def test_a_template_has_room_for_honest_work():
+    scope = {
+        "log": "a line\n" * 100_000,
+        "bugs": [{"id": n, "text": "x" * 900} for n in range(500)],
+    }
+    collecting = """
+        {% set seen = namespace(all=[], ids="") %}
+        {% for bug in bugs if bugs | length %}
+        {% set seen.all = seen.all + [bug] %}{% set seen.ids = seen.ids ~ "%03d" % bug.id %}
+        {% endfor %}{{ seen.all | length }} {{ seen.ids[-6:] }}"""
+    assert render(collecting, scope) == "500 498499"
+    assert len(render("{{ log | indent(4) | replace('a', 'one') }}", scope)) > 1_000_000
+    assert render("{{ '{}, {:>3}'.format(2 ** 40, '-'.join('ab')) }}", {}) == f"{2**40}, a-b"
+
+
 def test_options_are_checked(tmp_path):
     assert load_flow(tmp_path, "debate", {"rounds": "5"}).options == {"rounds": 5}
+    (tmp_path / "flow.yaml").write_text("options: {share: 0.50}\nsteps: {a: {run: x}}")
+    assert load_flow(tmp_path, "flow.yaml", {"share": "0.7"}).options == {"share": 0.7}
     for flow, settings, message in [
         ("debate", {"round": "5"}, "Did you mean rounds"),
         ("debate", {"rounds": "many"}, "a value like 3"),

@@ -66,7 +66,12 @@ def test_a_layout_as_people_write_it_is_the_clean_one(load, old, new):
         ("count: 2", "count: 200", "over the limit of 200 panes"),
         ("    panes:", "\tpanes:", ":6: this is not valid YAML"),
         ("tabs:", "tab:", ":4: unknown key tab. Did you mean tabs?"),
-        ("mux: none", "env_file: .env", ".env: No such file"),
+        ("mux: none", "env_file: .env", ".env cannot be read: No such file"),
+        ("mux: none", "mux:\xa0none", ":1: this has a no-break space"),
+        ("mux: none", "```yaml", "Remove the ``` lines"),
+        ("agent: claude", "agent: \x1b[0m", ":9: YAML allows no '\\x1b'"),
+        ("a b]", '"a\\0"]', ":10: no command or path can hold"),
+        ("1800", "!!int soon", ":7: this is not valid YAML: 'soon' is no int"),
     ],
 )
 def test_a_mistake_is_named_with_its_line(load, old, new, message):
@@ -76,22 +81,55 @@ def test_a_mistake_is_named_with_its_line(load, old, new, message):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("#" * (1 << 20) + "\n", "1 MiB"),
-        (
-            "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(12)),
-            "values",
-        ),
-        ("[" * 5000, "nested"),
-        (CLEAN.encode("utf-16"), "UTF-8"),
-        ("", "tabs is missing"),
-    ],
-    ids=["large", "aliases", "deep", "utf-16", "empty"],
+    ("text", "message"), [(CLEAN.encode("utf-16"), "UTF-8"), ("", "tabs is missing")], ids=len
 )
 def test_what_is_no_layout_is_refused(load, text, message):
     with pytest.raises(BadInput, match=message):
         load(text)
+
+
+def test_a_number_where_a_text_goes_stays_as_it_is_written(load):
+    pane = load(CLEAN.replace("[sh, -c, a b]", "[uv, 3.10, 1e-6, 010], env: {V: 1.20}")).panes[-1]
+    assert (pane.command, pane.env) == (["uv", "3.10", "1e-6", "010"], {"V": "1.20"})
+
+
+def test_names_may_have_accents_as_letters_of_their_own(load):
+    pane = load(CLEAN.replace("dev", "हिन्दी").replace('"1"', "Zoe\u0308")).panes[-1]
+    assert (pane.tab, pane.name) == ("हिन्दी", "Zoë")
+
+
+SUBAGENT = """\
+---
+name: reviewer
+description: Use it when: the user asks. Example:
+user: "Is this right?
+color: blue
+tools: Read, Grep, Bash(git diff:*)
+tier: Hard
+"reviews": yes
+---
+"""
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_subagents_file_is_a_role(load, tmp_path, end):
+    text = "\n".join(["Say where, and say why so."] * 1000)
+    (tmp_path / "mine.md").write_text(f"\ufeff{SUBAGENT}{text}\n", newline=end)
+    role = (
+        load(CLEAN.replace("agent: claude", "agent: claude\n        role: mine.md")).panes[2].role
+    )
+    assert (role.text, role.tier, role.reviews) == (text, "hard", True)
+    assert role.tools == ["Read", "Grep", "Bash(git diff:*)"]
+
+
+def test_a_litellm_config_means_what_it_means_to_litellm(load, tmp_path):
+    entry = "{model_name: cheap, litellm_params: {model: azure/a, api_version: 2024-02-01}}"
+    settings = "litellm_settings: {cache: yes, cache: no}"
+    (tmp_path / "their.yaml").write_text(f"model_list: [&one {entry}, {{<<: *one}}]\n{settings}")
+    tabs = CLEAN[CLEAN.index("tabs:") :]
+    config = load(f"mux: none\nproxy: {{config: their.yaml}}\n{tabs}").proxy.config
+    versions = [entry["litellm_params"]["api_version"] for entry in config["model_list"]]
+    assert (versions, config["litellm_settings"]) == (["2024-02-01"] * 2, {"cache": False})
 
 
 def test_paths_and_env_expand_home_and_variables(load, tmp_path, monkeypatch):

@@ -1,10 +1,10 @@
-"""Reads the files that people hand to a task or a question."""
+"""Reads the files that people bring: texts, and images for a task or a question."""
 
 import sys
 from pathlib import Path
 
 from cockpit.core.errors import BadInput
-from cockpit.core.text import MAX_TASK_BYTES
+from cockpit.core.text import MAX_BYTES
 
 MAX_IMAGE_BYTES = 20 << 20
 _SIGNATURES = {"png": b"\x89PNG", "jpeg": b"\xff\xd8\xff", "gif": b"GIF8", "webp": b"WEBP"}
@@ -16,9 +16,9 @@ def read_text(path: Path | None) -> str:
     name = path or "Standard input"
     try:
         with path.open("rb") if path else sys.stdin.buffer as source:
-            data = source.read(MAX_TASK_BYTES + 1)
-        if len(data) > MAX_TASK_BYTES:
-            raise BadInput(f"{name} is over the limit of 1 MiB. Name it in the text instead.")
+            data = source.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise BadInput(f"{name} is over the limit of 1 MiB. Shorten it.")
         return data.decode("utf-8-sig")
     except OSError as error:
         raise BadInput(f"{name} cannot be read: {error.strerror}.") from None

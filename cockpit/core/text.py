@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from cockpit.core.errors import BadInput
 
-MAX_TASK_BYTES = 1 << 20
-TASK_TOO_LONG = "The task is over the limit of 1 MiB. Save it in a file, and name that in the task."
+MAX_BYTES = 1 << 20
+"""Of a task, and of any text file that people bring."""
 
 _COLOUR = r"\x1b\[[0-9;:]*[mK]|\x1b\(B"
 _ESCAPE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"
@@ -16,8 +16,8 @@ _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 def clean_task(text: str) -> str:
     """The text as an agent will get it, or `BadInput`."""
     try:
-        if len(text.encode()) > MAX_TASK_BYTES:
-            raise BadInput(TASK_TOO_LONG)
+        if len(text.encode()) > MAX_BYTES:
+            raise BadInput("The task is over the limit of 1 MiB. Name a file in it instead.")
     except UnicodeEncodeError:
         raise BadInput("The task is not UTF-8 text. Convert it and send it again.") from None
     text = re.sub(_COLOUR, "", text).replace("\r\n", "\n").replace("\r", "\n")

@@ -61,6 +61,11 @@ def _options(defaults: dict[str, Option], settings: Mapping[str, str]) -> dict[s
     return options
 
 
+def _count(steps: dict[str, Step]) -> int:
+    """Those that are off too: they have to be loaded all the same."""
+    return sum(1 + _count(step.inner) for step in steps.values())
+
+
 class _Linker:
     def __init__(
         self, document: Document, flow: Flow, call: Callable[[str, Mapping[str, str]], Flow]
@@ -121,7 +126,7 @@ class _Linker:
             }
             step.flow = called = self._call(step.flow, wanted)
             self._flow.stand_ins = called.stand_ins | self._flow.stand_ins
-            self._count += sum(1 for _ in called.active())
+            self._count += _count(called.steps)
         self._count += 1
         if self._count > MAX_STEPS:
             raise BadInput(f"this is over the limit of {MAX_STEPS} steps. Split the flow.")

@@ -7,27 +7,20 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import PurePosixPath
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError
+from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 
 from cockpit.core.records import Json
 from cockpit.flows.schema import MAX_STEPS
-from cockpit.layout.schema import Name, Section, Text, Texts
+from cockpit.layout.schema import ANY_CASE, Name, Section, Text, Texts
 
 _WILDCARD = re.compile(r"[*?]")
 _MANIFESTS = [
     *("pyproject.toml", "setup.py", "setup.cfg", "requirements*.txt", "Pipfile", "environment.yml"),
     *("package.json", "package-lock.json", "pnpm-lock.yaml", "*.lock", "Cargo.toml", "go.mod"),
-    *(
-        "go.sum",
-        "Gemfile",
-        "composer.json",
-        "pom.xml",
-        "build.gradle*",
-        "*.csproj",
-        "Package.swift",
-    ),
-    *("mix.exs", "pubspec.yaml"),
+    *("go.sum", "Gemfile", "composer.json", "pom.xml", "build.gradle*", "*.csproj"),
+    *("Package.swift", "mix.exs", "pubspec.yaml"),
 ]
+_MOST_FILES = 200
 _MOST_ERRORS = 20
 
 
@@ -39,7 +32,13 @@ def _inside(path: str) -> str:
     return str(PurePosixPath(path)) if PurePosixPath(path).parts else "**"
 
 
-Files = Annotated[Texts, AfterValidator(lambda paths: [*map(_inside, paths)])]
+def _files(paths: list[str]) -> list[str]:
+    if len(paths) > _MOST_FILES:
+        raise ValueError(f"they are over the limit of {_MOST_FILES}. Name folders or patterns")
+    return [*map(_inside, paths)]
+
+
+Files = Annotated[Texts, AfterValidator(_files)]
 
 
 class Story(Section):
@@ -54,7 +53,7 @@ class Story(Section):
     minutes: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 1
     """The planner's guess, by which the longest path is started first."""
     speciality: Text | None = None
-    tier: Annotated[Literal["routine", "hard"], BeforeValidator(lambda tier: str(tier).lower())]
+    tier: Annotated[Literal["routine", "hard"], ANY_CASE]
 
     @property
     def writes(self) -> list[str]:
@@ -87,7 +86,7 @@ def read_plan(data: object, settled: Iterable[str] = ()) -> list[Json]:
         errors = [
             f"story {int(error['loc'][0]) + 1}: {'.'.join(map(str, error['loc'][1:]))}: "
             + error["msg"].removeprefix("Value error, ")
-            for error in invalid.errors()
+            for error in invalid.errors(include_url=False)[:_MOST_ERRORS]
         ]
     if errors:
         raise ValueError("; ".join(errors[:_MOST_ERRORS]))

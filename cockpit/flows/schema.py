@@ -116,7 +116,8 @@ class Step(Section):
     def rounds(self, scope: Scope) -> int:
         most = evaluate(self.repeat or "", scope)
         if not isinstance(most, int) or not 1 <= most <= MAX_ROUNDS:
-            raise BadInput(f"`repeat` must be from 1 to {MAX_ROUNDS}, not {headline(repr(most))}")
+            given = headline(repr(most))
+            raise BadInput(f"`repeat` must be a number from 1 to {MAX_ROUNDS}, not {given}")
         return most
 
     @model_validator(mode="after")

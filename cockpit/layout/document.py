@@ -2,36 +2,26 @@
 
 import re
 from pathlib import Path
-from typing import Any, NoReturn, Self, TypeVar
+from typing import NoReturn, Self, TypeVar
 
 import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from cockpit.core.errors import BadInput, suggest
-
-MAX_BYTES = 1 << 20
-_MAX_VALUES = 50_000
-_MAX_DEPTH = 30
+from cockpit.core.files import read_text
+from cockpit.core.text import clipped
+from cockpit.layout.loader import Loader, OverLimit, PlainLoader
 
 Model = TypeVar("Model", bound=BaseModel)
 Place = tuple[str | int, ...]
 
-
-class _Loader(yaml.SafeLoader):
-    """Without YAML 1.1's surprises: `no` is a word, and so are `010`, `1:30` and a date."""
-
-    yaml_implicit_resolvers: Any = {}
-
-
-for _tag, _pattern in {
-    "null": r"~|null|Null|NULL|",
-    "bool": r"true|True|TRUE|false|False|FALSE",
-    "int": r"-?(0|[1-9]\d{0,30})",
-    "float": r"-?(\d+\.\d*|\.\d+|\d+(?=[eE]))([eE][-+]?\d+)?",
-    "merge": r"<<",
-}.items():
-    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"({_pattern})$"), None)
+_CURES = {
+    "unhashable": "Put quotes around a text that starts with {{.",
+    "mapping values": "Put quotes around a text with a colon, and check the indentation.",
+    "'`'": "Remove the ``` lines, or put quotes around a text that starts with `.",
+    "'\\t'": "Use spaces in place of tabs.",
+}
 
 
 class Document:
@@ -39,33 +29,21 @@ class Document:
         """`yaml_1_1` is for another program's file, which must mean what it means there."""
         self.name = name
         self._strict = not yaml_1_1
-        self._values = 0
         self._lines: dict[Place, int] = {}
         try:
-            loader = yaml.SafeLoader(text) if yaml_1_1 else _Loader(text)
+            loader = Loader(text) if yaml_1_1 else PlainLoader(text)
             root = loader.get_single_node()
             self._index(root, ())
             self.data = loader.construct_document(root) if root else {}
         except yaml.MarkedYAMLError as error:
-            line = error.problem_mark.line + 1 if error.problem_mark else 1
-            cure = " Put quotes around a text that starts with {{." * ("unhashable" in str(error))
-            problem = f"this is not valid YAML: {error.problem}.{cure}"
-            raise BadInput(f"{name}:{line}: {problem}") from None
-        except yaml.YAMLError as error:
-            raise BadInput(f"{name} is not valid YAML: {error}") from None
-        except RecursionError:
-            raise BadInput(f"{name} is nested over {_MAX_DEPTH} deep. Flatten it.") from None
+            raise _located(name, *_cause(error, text)) from None
+        except yaml.reader.ReaderError as error:
+            problem = f"YAML allows no {chr(int(error.character))!r}. Remove it."
+            raise _located(name, text.count("\n", 0, error.position) + 1, problem) from None
 
     @classmethod
     def read(cls, path: Path, *, yaml_1_1: bool = False) -> Self:
-        try:
-            if path.stat().st_size > MAX_BYTES:
-                raise BadInput(f"{path} is over the limit of 1 MiB. Shorten it.")
-            return cls(str(path), path.read_text(encoding="utf-8-sig"), yaml_1_1=yaml_1_1)
-        except UnicodeDecodeError:
-            raise BadInput(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-        except OSError as error:
-            raise BadInput(f"{path} cannot be read: {error.strerror}.") from None
+        return cls(str(path), read_text(path), yaml_1_1=yaml_1_1)
 
     def validate(self, model: type[Model]) -> Model:
         try:
@@ -81,13 +59,10 @@ class Document:
     def _error(self, place: Place, problem: str) -> BadInput:
         while place and place not in self._lines:
             place = place[:-1]
-        return BadInput(f"{self.name}:{self._lines.get(place, 1)}: {problem}")
+        return _located(self.name, self._lines.get(place, 1), problem)
 
     def _index(self, node: yaml.Node | None, place: Place) -> None:
-        """Note each value's line. Aliases count in full, so a bomb of them ends here."""
-        self._values += 1
-        if self._values > _MAX_VALUES or len(place) > _MAX_DEPTH:
-            self.fail((), f"it has over {_MAX_VALUES} values, or is nested over {_MAX_DEPTH} deep.")
+        """Note each value's line."""
         if isinstance(node, yaml.SequenceNode):
             for number, item in enumerate(node.value):
                 self._lines[*place, number] = item.start_mark.line + 1
@@ -99,6 +74,21 @@ class Document:
                 if first and self._strict:
                     self.fail(inner, f"the key {inner[-1]} is already on line {first}. Keep one.")
                 self._index(value, inner)
+
+
+def _located(name: str, line: int, problem: str) -> BadInput:
+    return BadInput(f"{name}:{line}: {clipped(problem, 1000)}")
+
+
+def _cause(error: yaml.MarkedYAMLError, text: str) -> tuple[int, str]:
+    line = error.problem_mark.line + 1 if error.problem_mark else 1
+    if isinstance(error, OverLimit):
+        return line, str(error.problem)
+    # YAML takes it for a letter, and stumbles a line or two later.
+    if found := re.search(r"(^|:)\xa0", text, re.MULTILINE):
+        return text.count("\n", 0, found.end()) + 1, "this has a no-break space. Use a plain one."
+    cure = next((cure for sign, cure in _CURES.items() if sign in str(error.problem)), "")
+    return line, f"this is not valid YAML: {error.problem}. {cure}".strip()
 
 
 def _explain(error: ErrorDetails, model: type[BaseModel]) -> str:

@@ -3,12 +3,14 @@
 import os
 from collections.abc import Iterator
 from dataclasses import replace
+from io import StringIO
 from pathlib import Path
 
 from dotenv import dotenv_values
 
 from cockpit.agents import agent_class, agent_names
 from cockpit.core.errors import BadInput, suggest
+from cockpit.core.files import read_text
 from cockpit.core.plan import PanePlan, Plan
 from cockpit.core.records import COCKPIT, HUMAN, is_run
 from cockpit.layout import team
@@ -19,6 +21,7 @@ from cockpit.layout.schema import MAX_PANES, Layout, Pane, Recipe
 from cockpit.models.catalog import Catalog
 from cockpit.mux import MUX_NAMES, choose_mux
 
+_LARGEST_PLAN = 16 << 20
 _MARKERS = ("busy", "limited", "blocked")
 _OF_SOME_AGENTS = {"model", "role", "allow", "mcp", "prompt", *_MARKERS}
 _OF_ALL_AGENTS = {"pool", "timeout", "worktree", "escalate_to", "writes", "delegable"}
@@ -36,7 +39,10 @@ def expand(layout: Layout, document: Document, root: Path, mux: str | None) -> P
     plan = Plan(
         mux=choose_mux(mux.lower() if mux else layout.mux),
         panes=[],
-        models={name: model.model_dump(exclude_none=True) for name, model in layout.models.items()},
+        models={
+            name: model.model_dump(mode="json", exclude_none=True)
+            for name, model in layout.models.items()
+        },
         keys=_keys(layout, document, root),
         proxy=proxy_plan(layout, document, config),
         budget=layout.budget,
@@ -76,6 +82,7 @@ def expand(layout: Layout, document: Document, root: Path, mux: str | None) -> P
 def _panes(layout: Layout, catalog: Catalog, document: Document, root: Path) -> list[PanePlan]:
     panes: dict[str, PanePlan] = {}
     places: dict[str, Place] = {}
+    size = 0
     for tab_number, tab in enumerate(layout.tabs):
         if any(pane.tab == tab.name for pane in panes.values()):
             document.fail(("tabs", tab_number), f"two tabs are named {tab.name}. Rename one.")
@@ -84,6 +91,10 @@ def _panes(layout: Layout, catalog: Catalog, document: Document, root: Path) -> 
             _check_pane(entry, document, place, root)
             _check_model(entry, layout, catalog, document, place)
             first = team.seated(_plan(entry, tab.name, root), entry, layout, document, place, root)
+            size += len(repr(first)) * (entry.count or 1)
+            if size > _LARGEST_PLAN:
+                problem = "with their roles, the panes are over the limit of 16 MiB. Shorten those."
+                document.fail(place, problem)
             for pane in _copies(first, entry.count):
                 if pane.name in (*panes, HUMAN, COCKPIT) or is_run(pane.name):
                     document.fail(place, f"the name {pane.name} is taken. Rename this pane.")
@@ -174,11 +185,9 @@ def _copies(pane: PanePlan, count: int | None) -> Iterator[PanePlan]:
 def _keys(layout: Layout, document: Document, root: Path) -> dict[str, str]:
     if not layout.env_file:
         return {}
-    path = root / expand_path(layout.env_file)
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            return {name: value for name, value in dotenv_values(stream=file).items() if value}
-    except OSError as error:
-        document.fail(("env_file",), f"{path}: {error.strerror}. Create it, or remove env_file.")
-    except UnicodeDecodeError:
-        raise BadInput(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+        text = read_text(root / expand_path(layout.env_file))
+    except BadInput as error:
+        document.fail(("env_file",), str(error))
+    found = dotenv_values(stream=StringIO(text, newline=None))
+    return {name: value for name, value in found.items() if value}

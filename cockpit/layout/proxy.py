@@ -2,11 +2,13 @@
 
 import json
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from cockpit.core.plan import ProxyPlan
 from cockpit.core.records import Json
+from cockpit.core.text import MAX_BYTES
 from cockpit.layout.document import Document
 from cockpit.layout.schema import Layout, Model, Text
 from cockpit.models.config import unusable_settings
@@ -23,7 +25,7 @@ class _Config(BaseModel):
     """Only as much of LiteLLM's format as cockpit reads."""
 
     model_list: list[_Entry] | None = None
-    include: list[str] = []
+    include: Annotated[list[str], Field(max_length=100)] = []
     router_settings: Json | None = None
     litellm_settings: Json | None = None
     general_settings: Json | None = None
@@ -57,11 +59,12 @@ def _read(path: Path, *, included: bool = False) -> Json:
     includes = document.validate(_Config).include
     for place, problem in unusable_settings(document.data):
         document.fail(place, problem)
-    # An unquoted `api_version: 2024-02-01` is a date to YAML.
-    config: Json = json.loads(json.dumps(document.data, default=str))
+    config: Json = json.loads(json.dumps(document.data))  # with texts for keys
     config.pop("include", None)
     # As LiteLLM does it: one level, lists joined, and anything else replaced.
     for name in [] if included else includes:
         for key, value in _read(path.parent / name, included=True).items():
             config[key] = [*(config.get(key) or []), *value] if isinstance(value, list) else value
+        if len(str(config)) > MAX_BYTES:
+            document.fail(("include",), "together these are over the limit of 1 MiB. Remove some.")
     return config

@@ -13,11 +13,11 @@ from cockpit.core.files import read_text
 from cockpit.core.paths import ready_files
 from cockpit.core.plan import PanePlan, Role
 from cockpit.layout.document import Document
-from cockpit.layout.schema import Flag, Name, Section, Text, Texts
+from cockpit.layout.schema import ANY_CASE, Flag, Name, Section, Text, Texts
 
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
-_KEY = re.compile(r"([\w-]+)[ \t]*:(\s|$)")
-_TOOL = re.compile(r"[^\s,(]+(?:\([^)]*\))?")
+_KEY = re.compile(r"""["']?([\w-]+)["']?[ \t]*:""")
+_TOOL = re.compile(r"[^\s,(]+(?:\([^)]*\)?)?")
 
 
 def _tools(value: object) -> object:
@@ -33,7 +33,7 @@ class _FrontMatter(Section):
     waivers: dict[Name, Text] = {}
     tools: Annotated[list[Text], BeforeValidator(_tools)] | None = None
     model: Text | None = None
-    tier: Literal["routine", "hard"] | None = None
+    tier: Annotated[Literal["routine", "hard"], ANY_CASE] | None = None
     confined: Flag = False
     redacts: Texts = []
 
@@ -89,7 +89,7 @@ def _joined(lists: list[list[str] | None]) -> list[str] | None:
 
 
 def _read(path: Path) -> tuple[str, _FrontMatter]:
-    text = read_text(path).replace("\r\n", "\n")
+    text = re.sub(r"\r\n?", "\n", read_text(path))
     if not (found := _FRONT_MATTER.match(text)):
         return text.strip(), _FrontMatter()
     above = "\n" * text.count("\n", 0, found.start(1))

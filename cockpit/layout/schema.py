@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import unicodedata
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -9,10 +10,13 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from cockpit.core.addresses import host_and_port
 
 MAX_PANES = 200
+_LONGEST_COMMAND = 100_000
 
 
 def _text(value: object) -> object:
-    return str(value).lower() if isinstance(value, bool | int | float) else value
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, int | float) else value
 
 
 def _lower(value: object) -> object:
@@ -20,18 +24,22 @@ def _lower(value: object) -> object:
 
 
 def _name(value: str) -> str:
+    value = unicodedata.normalize("NFC", value)  # as a keyboard gives it
     if not re.fullmatch(r"\w[\w.-]*", value) or len(value.encode()) > 48:
         raise ValueError(f"{value!r} is no name. Use up to 48 letters, digits, _, . and -")
     return value
 
 
 def _title(value: str) -> str:
-    if not re.fullmatch(r"\w[\w .&+-]{0,39}", value):
+    letters = "".join(each for each in value if unicodedata.category(each)[0] != "M")
+    if not re.fullmatch(r"\w[\w .&+-]{0,39}", letters):
         raise ValueError(f"{value!r} is no tab name. Use up to 40 letters, digits and spaces")
     return value
 
 
 def _words(value: object) -> object:
+    if isinstance(value, str) and len(value) > _LONGEST_COMMAND:
+        raise ValueError("it is over the limit of 100,000 characters. Put it in a script")
     return shlex.split(value) if isinstance(value, str) else value
 
 
@@ -59,7 +67,7 @@ def _dollars(value: object) -> object:
 def _regex(value: str) -> str:
     try:
         re.compile(value)
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"{value!r} is no regular expression: {error}") from None
     return value
 
@@ -74,15 +82,18 @@ def _target(value: str) -> str:
     return value
 
 
+ANY_CASE = BeforeValidator(_lower)
 Text = Annotated[str, BeforeValidator(_text)]
-Keyword = Annotated[str, BeforeValidator(_lower)]
+Keyword = Annotated[str, ANY_CASE]
 Name = Annotated[Text, AfterValidator(_name)]
 Words = Annotated[list[Text], BeforeValidator(_words)]
 Dollars = Annotated[float, BeforeValidator(_dollars), Field(ge=0, allow_inf_nan=False)]
-Texts = Annotated[list[Annotated[Text, Field(min_length=1)]], BeforeValidator(_one_or_more)]
+Texts = Annotated[
+    list[Annotated[Text, Field(min_length=1)]], Field(fail_fast=True), BeforeValidator(_one_or_more)
+]
 Targets = Annotated[list[Annotated[Text, AfterValidator(_target)]], BeforeValidator(_one_or_more)]
-Seconds = Annotated[float, BeforeValidator(_seconds), Field(gt=0)]
-Flag = Annotated[bool, BeforeValidator(_lower)]
+Seconds = Annotated[float, BeforeValidator(_seconds), Field(gt=0, allow_inf_nan=False)]
+Flag = Annotated[bool, ANY_CASE]
 Variables = dict[Text, Annotated[Text, BeforeValidator(lambda v: "" if v is None else v)]]
 
 
@@ -162,7 +173,7 @@ class Pane(Recipe):
     grid."""
     timeout: Seconds | None = None
     """The agent's time on each sent task, repairs included: seconds, or `30m`, `1h30m`."""
-    restart: Annotated[Literal["never", "on-failure"], BeforeValidator(_lower)] = "never"
+    restart: Annotated[Literal["never", "on-failure"], ANY_CASE] = "never"
     """`on-failure` starts it again after 0.5, 1, 2 and 4 s, and then gives up. A minute of steady
     running resets the count."""
     budget: Dollars | None = None
@@ -217,7 +228,7 @@ class Layout(Recipe):
     """Who plays each role of a flow: `{judge: opus, voters: [aider, cheap]}`."""
     checks_at_once: Annotated[int, Field(ge=1)] = 2
     """How many checks may run at the same time."""
-    merge: Annotated[Literal["orchestrator", "human"], BeforeValidator(_lower)] = "orchestrator"
+    merge: Annotated[Literal["orchestrator", "human"], ANY_CASE] = "orchestrator"
     """Who may merge. `human` keeps it for yourself."""
     observer: Text | None = None
     """A model or pane that writes the report's narrative."""

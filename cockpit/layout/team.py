@@ -26,7 +26,7 @@ def recipe(*sections: schema.Recipe) -> Recipe:
 
 def role_files(entry: schema.Pane, document: Document, place: Place, root: Path) -> list[Path]:
     try:
-        return [find_role(name, root) for name in entry.role]
+        return list(dict.fromkeys(find_role(name, root) for name in dict.fromkeys(entry.role)))
     except BadInput as error:
         document.fail((*place, "role"), str(error))
 
