@@ -1,9 +1,13 @@
-"""The hook as an agent runs it, on the file that a real keeper has written. No supervisor runs."""
+"""The hook as an agent runs it, on the file that a real keeper has written."""
 
+import asyncio
 import json
 import os
+import socket
 import subprocess
-from pathlib import Path
+import threading
+from contextlib import contextmanager
+from unittest import mock
 
 import pytest
 
@@ -12,6 +16,7 @@ from cockpit.core.errors import Refused
 from cockpit.core.paths import Paths
 from cockpit.core.plan import PanePlan, Role
 from cockpit.core.records import new_id
+from cockpit.gate import desk
 from cockpit.gate.keeper import Keeper
 from cockpit.ledger import Ledger
 from tests.harness import wait_for
@@ -29,7 +34,7 @@ class Gated:
         plan = PanePlan("lead", "tab", "", worktree=str(self.top), **keys)
         self.keeper = Keeper(plan, self.paths, self.ledger, [".agent*"], targets)
         self.keeper.note_idle_workers(["cheap"])
-        self.post = Path(self.keeper.hook[-1])
+        self.post = self.keeper.post
 
     def begin(self, **terms):
         task = self.ledger.add_task(new_id(), "lead", "lead", "human", "text", **terms)
@@ -70,9 +75,44 @@ class Gated:
 def gated(scene):
     paths = Paths(scene.top, scene.folder)
     paths.state.mkdir()
+    paths.gate = scene.folder / "gate"
     with Ledger(paths) as ledger:
         ledger.open_shift([])
         yield Gated(scene, ledger, paths)
+
+
+@contextmanager
+def answering(gated):
+    """The supervisor's part."""
+    loop = asyncio.new_event_loop()
+    job = loop.create_task(desk.serve(gated.paths.gate, [gated.post], gated.scene.env))
+    thread = threading.Thread(target=loop.run_until_complete, args=[asyncio.wait([job])])
+    thread.start()
+    try:
+        wait_for(gated.paths.gate.exists, "the gate's socket")
+        yield
+    finally:
+        loop.call_soon_threadsafe(job.cancel)
+        thread.join()
+        loop.close()
+
+
+def test_the_supervisor_decides_for_the_hook_which_decides_alone_once_that_is_gone(gated):
+    def told():
+        edits = ["notes.md", "a.py", "caf\udce9.py", f"~/{gated.scene.top.name}/a", "new/.env"]
+        return [gated.edit(path) for path in [*edits, "/proc/self/cwd/a.py"]]
+
+    with answering(gated), mock.patch.object(desk, "decide", wraps=desk.decide) as decide:
+        answered = told()
+    assert decide.called and list(map(bool, answered)) == [False, True, True, True, False, True]
+    assert told() == answered
+
+
+def test_a_supervisor_that_is_stopped_holds_nothing_up_and_is_handed_nothing(gated):
+    with socket.create_server(str(gated.paths.gate), family=socket.AF_UNIX) as stopped:
+        assert "Denied: a.py" in gated.edit("a.py")
+        with stopped.accept()[0] as call:
+            assert call.recv(1) == b""
 
 
 def test_it_allows_its_writes_ignored_files_caches_and_what_is_not_the_projects(gated):

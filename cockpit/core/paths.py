@@ -39,6 +39,8 @@ class Paths:
         self.worktrees = self.state / "worktrees"
         self.accounts = self.state / "accounts"
         self.socket = self.runtime / "supervisor"
+        self.gate = self.runtime / "gate"
+        """The socket on which the gate's hooks ask."""
         self.shift = self.runtime / "shift.json"
 
     @classmethod

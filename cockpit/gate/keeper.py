@@ -36,21 +36,16 @@ class Keeper:
         self._plan, self._paths, self._ledger, self._free = plan, paths, ledger, list(free)
         self._targets = targets
         self.has_hook = plan.writes is not None or plan.role.confined or targets is not None
-        self._post = paths.pane_files(plan.name) / "gate.json"
-        self._reports = self._post.with_suffix(".log")
+        self.post = paths.pane_files(plan.name) / "gate.json"
+        self._reports = self.post.with_suffix(".log")
         self._posted: object = None
         self._task: str | None = None
         self._idle: list[str] = []
 
     @property
     def hook(self) -> list[str]:
-        return [
-            sys.executable,
-            "-I",
-            "-S",
-            str(Path(__file__).with_name("hook.py")),
-            str(self._post),
-        ]
+        files = Path(__file__).with_name("hook.py"), self._paths.gate, self.post
+        return [sys.executable, "-I", "-S", *map(str, files)]
 
     @property
     def is_gated(self) -> bool:
@@ -184,5 +179,5 @@ class Keeper:
             "bell": str(self._paths.pane_bell(self._plan.name)),
         }
         if post != self._posted:
-            write_private(self._post, json.dumps(post))
+            write_private(self.post, json.dumps(post))
             self._posted = post

@@ -73,6 +73,7 @@ class OpenShift:
                 runner.start()
             self._keep(runner.run())
         self._keep(self.branches.watch())
+        self._keep(self.branches.answer_hooks())
         self._runs: Runs | None = None
         if ledger.open_runs():
             self._keep(self._resume_runs())

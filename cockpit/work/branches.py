@@ -11,6 +11,7 @@ from cockpit.core.errors import BadInput, CockpitError, Refused
 from cockpit.core.plan import PanePlan
 from cockpit.core.records import COCKPIT, Branch, Json, Task, is_run, new_id
 from cockpit.core.text import listing
+from cockpit.gate import desk
 from cockpit.gate.keeper import Keeper
 from cockpit.gate.rights import Caller
 from cockpit.ledger import Ledger
@@ -146,6 +147,10 @@ class Branches:
             f"{pane} does not see your current branch: it has unmerged work for "
             f"{work.onto or 'a detached HEAD'}. First: cockpit merge {pane}, or discard it."
         )
+
+    async def answer_hooks(self) -> None:
+        if posts := [keeper.post for keeper in self.keepers.values()]:
+            await desk.serve(self._workshop.paths.gate, posts, self._workshop.shared_env)
 
     async def watch(self) -> None:
         """Keep idle worktrees up with the user's branch. Nothing portable tells of a commit."""

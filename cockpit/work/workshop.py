@@ -38,7 +38,8 @@ class Workshop:
         """`env_of` gives a pane's environment, or for None what all panes share."""
         self.paths, self.plan = paths, plan
         self._env_of = env_of
-        self.repository = Repository(paths.root, env_of(None))
+        self.shared_env = env_of(None)
+        self.repository = Repository(paths.root, self.shared_env)
         self.has_repository = top_of(paths.root) is not None
         agents = {pane.agent for pane in plan.panes if pane.agent}
         self.caches = sorted({pattern for name in agents for pattern in agent_class(name).caches})
