@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import shutil
 import socket
 import subprocess
 import threading
@@ -74,11 +75,11 @@ class Gated:
 @pytest.fixture
 def gated(scene):
     paths = Paths(scene.top, scene.folder)
-    paths.state.mkdir()
-    paths.gate = scene.folder / "gate"
+    paths.create()
     with Ledger(paths) as ledger:
         ledger.open_shift([])
         yield Gated(scene, ledger, paths)
+    shutil.rmtree(paths.runtime)
 
 
 @contextmanager

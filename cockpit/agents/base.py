@@ -11,7 +11,7 @@ from typing import ClassVar
 from cockpit.agents import envelope
 from cockpit.agents.signals import Condition, Signal
 from cockpit.core.appendlog import AppendLog
-from cockpit.core.bell import ring_command
+from cockpit.core.bell import report_command
 from cockpit.core.paths import Paths
 from cockpit.core.plan import PanePlan
 from cockpit.core.records import Json, Task, new_id
@@ -199,8 +199,7 @@ class Agent(ABC):
 
     def hook_command(self) -> str:
         """A line of sh that adds its standard input to the log, and wakes the supervisor."""
-        log = shlex.quote(str(self.log.path))
-        return f"{{ cat; echo; }} >>{log}; {ring_command(self.seat.bell)}"
+        return report_command(self.log.path, self.seat.bell)
 
     def marker(self, state: str, text: str) -> str | None:
         """The first of the layout's plain texts for that state that `text` has."""

@@ -17,6 +17,11 @@ def ring_command(path: Path) -> str:
     return f"echo 1<>{shlex.quote(str(path))}"
 
 
+def report_command(log: Path, bell: Path) -> str:
+    """A line of sh that adds its standard input to the log, and rings."""
+    return f"{{ cat; echo; }} >>{shlex.quote(str(log))}; {ring_command(bell)}"
+
+
 def listen(path: Path, on_ring: Callable[[], None]) -> None:
     import asyncio  # hosts ring, and are kept small
 

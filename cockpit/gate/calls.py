@@ -40,7 +40,7 @@ class Call:
         return json.dumps(self._values("call"), sort_keys=True)
 
     def _expand(self, path: str) -> str:
-        is_home = path == "~" or path.startswith("~/")
+        is_home = self._home and path.partition("/")[0] == "~"
         return self._home + path[1:] if is_home else os.path.expanduser(path)
 
     def _texts(self, kind: str) -> list[str]:

@@ -58,8 +58,8 @@ class Gate:
         if not (mark := Path(self._mark(call.identity()))).exists():
             return None
         began = mark.stat().st_ctime
-        mark.unlink(missing_ok=True)
         touched = touched_since(Path(self._checkout), began, self._free.cover, self._env)
+        mark.unlink(missing_ok=True)
         if not (paths := [path for path, at in touched.items() if self._is_news(f"{at} {path}")]):
             return None
         self._report("outside", paths)

@@ -21,8 +21,9 @@ way, so run it as `GATE ... || exit 2`.
 The supervisor is asked first, since it has the gate's code loaded. Failing that, the hook loads it.
 """
 
-import _socket  # `socket` takes longer to load than all the rest of this
-import os
+# `socket` and `os` are built on these, and take longer to load than all the rest of this.
+import _socket
+import posix
 import sys
 
 _GREETING_SECONDS = 0.5
@@ -35,13 +36,14 @@ def _ask(address: str, question: list[str], payload: bytes) -> str | None:
     desk, answer = _socket.socket(_socket.AF_UNIX), b""
     try:
         # Anyone can make a folder in /tmp.
-        if os.lstat(os.path.dirname(os.path.dirname(address))).st_uid != os.getuid():
+        if posix.lstat(address.rsplit("/", 2)[0]).st_uid != posix.getuid():
             return None
         desk.settimeout(_GREETING_SECONDS)
         desk.connect(address)
         desk.recv(1)  # or one that wakes later would decide, and report, a second time
         desk.settimeout(_ANSWER_SECONDS)
-        desk.sendall(b"\0".join([*map(os.fsencode, question), payload]))
+        words = "\0".join(question).encode(sys.getfilesystemencoding(), "surrogateescape")
+        desk.sendall(words + b"\0" + payload)
         desk.shutdown(_socket.SHUT_WR)
         while more := desk.recv(65536):
             answer += more
@@ -52,19 +54,25 @@ def _ask(address: str, question: list[str], payload: bytes) -> str | None:
     return answer[:-1].decode() if answer.endswith(b"\0") else None
 
 
-def main(address: str, *words: str) -> int:
-    question = [os.getcwd(), os.path.expanduser("~"), *words]
-    payload = sys.stdin.buffer.read()
-    if (message := _ask(address, question, payload)) is None:
-        # It is run by its path and without `site`, to start sooner.
-        sys.path.append(os.path.dirname(os.path.dirname(os.path.dirname(__file__))))
-        from cockpit.gate.decisions import decide
+def _decide_alone(question: list[str], payload: bytes) -> str:
+    import os
 
-        message = decide(question, payload, os.environ)
+    # This file is run by its path and without `site`, to start sooner.
+    sys.path.append(os.path.dirname(os.path.dirname(os.path.dirname(__file__))))
+    from cockpit.gate.decisions import decide
+
+    return decide(question, payload, os.environ)
+
+
+def main(address: str, *words: str) -> int:
+    home = posix.environ.get(b"HOME", b"").decode(sys.getfilesystemencoding(), "surrogateescape")
+    question, payload = [posix.getcwd(), home, *words], sys.stdin.buffer.read()
+    if (message := _ask(address, question, payload)) is None:
+        message = _decide_alone(question, payload)
     if message:
-        print(message, file=sys.stderr)
+        print(message, file=sys.stderr, flush=True)
     return _STOP if message else 0
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    posix._exit(main(*sys.argv[1:]))  # Python's own way out takes another millisecond or two

@@ -23,6 +23,15 @@ def confinement(targets: list[str] | None) -> str:
     return f"The only network addresses that you may use: {', '.join(targets or []) or 'none'}."
 
 
+def gate_command(paths: Paths, pane: str) -> list[str]:
+    files = Path(__file__).with_name("hook.py"), paths.gate, _post_of(paths, pane)
+    return [sys.executable, "-I", "-S", *map(str, files)]
+
+
+def _post_of(paths: Paths, pane: str) -> Path:
+    return paths.pane_files(pane) / "gate.json"
+
+
 class Keeper:
     def __init__(
         self,
@@ -36,7 +45,7 @@ class Keeper:
         self._plan, self._paths, self._ledger, self._free = plan, paths, ledger, list(free)
         self._targets = targets
         self.has_hook = plan.writes is not None or plan.role.confined or targets is not None
-        self.post = paths.pane_files(plan.name) / "gate.json"
+        self.post = _post_of(paths, plan.name)
         self._reports = self.post.with_suffix(".log")
         self._posted: object = None
         self._task: str | None = None
@@ -44,8 +53,7 @@ class Keeper:
 
     @property
     def hook(self) -> list[str]:
-        files = Path(__file__).with_name("hook.py"), self._paths.gate, self.post
-        return [sys.executable, "-I", "-S", *map(str, files)]
+        return gate_command(self._paths, self._plan.name)
 
     @property
     def is_gated(self) -> bool:

@@ -6,8 +6,9 @@ import platform
 import tempfile
 
 from scripts.bench.agents import AGENTS
-from scripts.bench.branches import branches
+from scripts.bench.branches import branches, large_branches
 from scripts.bench.flows import graphs, stories
+from scripts.bench.hooks import hooks
 from scripts.bench.own import commands
 from scripts.bench.panes import many_panes, panes
 from scripts.bench.peer import peer
@@ -20,7 +21,7 @@ PARTS = AGENTS | {
     part.__name__: part for part in (commands, branches, stories, graphs, proxy, report)
 }
 PARTS |= {part.__name__: part for part in (starts, proxy_start, echo, flood, panes, many_panes)}
-PARTS |= {part.__name__: part for part in (peer, plugin)}
+PARTS |= {part.__name__: part for part in (peer, plugin, large_branches, hooks)}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--rounds", type=int, default=30)

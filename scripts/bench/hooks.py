@@ -5,7 +5,7 @@ import shlex
 import sys
 from collections.abc import Callable
 
-from cockpit.agents.base import reporting_hook
+from cockpit.core.bell import report_command
 from cockpit.gate.keeper import gate_command
 from scripts.bench.branches import fill
 from scripts.bench.timing import command, medians, row
@@ -34,7 +34,7 @@ def _measure(project: Project, rounds: int) -> None:
     times = medians(
         rounds,
         nothing=sh(":"),
-        reports=sh(reporting_hook(project.scratch / "log", paths.pane_bell("lead"))),
+        reports=sh(report_command(project.scratch / "log", paths.pane_bell("lead"))),
         python=command(project, sys.executable, "-I", "-S", "-c", ""),
         edit=gate("before", "path=file"),
         begins=gate("shell-begins", "call=id"),

@@ -28,9 +28,9 @@ def medians(rounds: int, **works: Callable[[], object]) -> dict[str, float]:
     return {name: statistics.median(taken[WARM_UP:]) for name, taken in times.items()}
 
 
-def command(project: Project, *words: str) -> Callable[[], object]:
+def command(project: Project, *words: str, stdin: bytes | None = None) -> Callable[[], object]:
     options = {"cwd": project.root, "env": project.env, "check": True, "capture_output": True}
-    return lambda: subprocess.run(words, **options)
+    return lambda: subprocess.run(words, input=stdin, **options)
 
 
 def python_start(project: Project) -> Callable[[], object]:
