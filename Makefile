@@ -1,7 +1,7 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: install tools demo test lint bench soak lock
+.PHONY: install tools demo test lint docs bench soak lock
 
 install: .venv/installed
 
@@ -26,6 +26,9 @@ lint: install
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/lint-imports
+
+docs: install
+	.venv/bin/python -m scripts.references
 
 bench: tools
 	scripts/install-tools peer

@@ -4,9 +4,7 @@ import re
 
 import pytest
 
-from cockpit.cli import COMMANDS
 from cockpit.layout import load_plan
-from cockpit.layout.schema import Layout, Pane
 from tests.harness.project import CHECKOUT
 
 PAGES = {
@@ -22,9 +20,3 @@ def test_each_layout_in_it_loads(tmp_path, text):
     (tmp_path / "cockpit.yaml").write_text(text)
     (tmp_path / ".git").mkdir()
     assert load_plan(tmp_path).panes
-
-
-def test_it_has_every_command_and_layout_key():
-    assert [name for name in COMMANDS if f"`{name}" not in PAGES["tasks.md"]] == []
-    keys = [*Layout.model_fields, *Pane.model_fields]
-    assert [key for key in keys if f"`{key}`" not in PAGES["layouts.md"]] == []

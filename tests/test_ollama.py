@@ -148,3 +148,11 @@ def test_up_offers_to_pull_a_missing_model(project, store):
             assert terminal.wait_for_exit() == 0, terminal.text
         registry.shutdown()
     assert server.capabilities(name) == ["completion"]
+
+
+def test_init_finds_the_models_of_an_ollama_that_is_not_running(project, store):
+    server = use_store(project, store)
+    proposal = project.json("init", "--dry-run")
+    assert proposal["found"]["ollama"] == ["smol:latest"] and not server.is_running()
+    assert "{name: aider, agent: aider, model: local" in proposal["layout"]
+    assert "{name: claude, agent: claude, worktree" in proposal["layout"]  # smol has no tools

@@ -113,12 +113,20 @@ def agent_gaps(pane: PanePlan, env: Mapping[str, str]) -> list[Gap]:
     checkup = kind(pane, env)
     checkup.read_settings()
     gaps = [] if pane.command else _version_gaps(checkup, path)
-    if pane.model is None and not checkup.unreadable and checkup.is_logged_out():
+    if pane.model is None and is_logged_out(pane, env):
         gaps.append(Gap(f"{kind.title} is not logged in", kind.log_in))
     gaps += _server_gaps(checkup)
     for file, why in checkup.unreadable.items():
         gaps.append(Gap(f"{kind.title} cannot read {file}: {why}", _edit(file, env)))
     return gaps
+
+
+def is_logged_out(pane: PanePlan, env: Mapping[str, str]) -> bool:
+    """True only if that is certain."""
+    if not (kind := _describe(pane.agent)[1]):
+        return False
+    (checkup := kind(pane, env)).read_settings()
+    return not checkup.unreadable and checkup.is_logged_out()
 
 
 def table(value: object, *keys: str) -> Json:

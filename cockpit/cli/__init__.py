@@ -1,62 +1,48 @@
 """The command line: parse, call the client, show."""
 
+import gc
+import io
+import os
 import sys
-from importlib import import_module
 
 import click
 
-from cockpit.cli import options, output
-from cockpit.core.errors import CockpitError, ExitCode, suggest
+from cockpit.cli.overview import cockpit
+from cockpit.core.errors import CockpitError, ExitCode
 
-# Command -> the module that has it. Only the one that is run is loaded.
-COMMANDS = {
-    **dict.fromkeys(["up", "attach", "down", "status", "restart"], "shift"),
-    **dict.fromkeys(["send", "wait", "show", "tasks", "cancel", "retry"], "tasks"),
-    **dict.fromkeys(["diff", "path", "merge", "discard", "waive"], "branches"),
-    **dict.fromkeys(["run", "runs", "approve"], "runs"),
-    **dict.fromkeys(["peek", "keys"], "panes"),
-    **dict.fromkeys(["health", "ask", "budget"], "models"),
-    "dash": "dash",
-    "audit": "audit",
-    "doctor": "doctor",
-    **dict.fromkeys(["report", "shifts", "events"], "reports"),
-    **dict.fromkeys(["retro", "lessons"], "retro"),
-    "mcp": "mcp",
-    "demo": "demo",
-}
-_INTERRUPTED = 130
-
-
-class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
-        if cmd_name not in COMMANDS:
-            ctx.fail(f"There is no command {cmd_name}. {suggest(cmd_name, COMMANDS)}")
-        command: click.Command = getattr(
-            import_module(f"{__name__}.{COMMANDS[cmd_name]}"), cmd_name
-        )
-        return command
-
-
-@click.group(cls=_Commands, invoke_without_command=True)
-@options.directory
-@click.pass_context
-def cockpit(context: click.Context) -> None:
-    """Run a mixed team of coding agents in fixed terminal panes."""
-    if context.invoked_subcommand is None:
-        print(context.get_help())
+COMPLETION_VARIABLE = "_COCKPIT_COMPLETE"
 
 
 def main() -> None:
+    _open_streams()
     try:
-        code = cockpit.main(prog_name="cockpit", standalone_mode=False)
-    except CockpitError as error:
-        code = output.fail(str(error), error.exit_code)
-    except click.UsageError as error:
-        command = error.ctx.command_path if error.ctx else "cockpit"
-        code = output.fail(f"{error.format_message()}\nSee: {command} --help", ExitCode.BAD_INPUT)
-    except click.Abort:
-        code = _INTERRUPTED
+        code = _run(sys.argv[1:])
+        sys.stdout.flush()
+    except (CockpitError, click.ClickException, click.Abort, KeyboardInterrupt, OSError) as error:
+        from cockpit.cli.endings import report
+
+        code = report(error, sys.argv[1:])
+    gc.freeze()  # or Python would look through all its objects once more before it exits
     sys.exit(code)
+
+
+def _run(words: list[str]) -> int:
+    if instruction := os.environ.get(COMPLETION_VARIABLE):
+        from click.shell_completion import shell_complete
+
+        return shell_complete(cockpit, {}, "cockpit", COMPLETION_VARIABLE, instruction)
+    try:
+        with cockpit.make_context("cockpit", words) as context:
+            return cockpit.invoke(context) or ExitCode.OK
+    except click.exceptions.Exit as end:
+        return end.exit_code
+
+
+def _open_streams() -> None:
+    """One that the caller has closed is empty, and no text is an error to one that is open."""
+    for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, stream := open(os.devnull, mode))  # noqa: SIM115
+            os.set_inheritable(stream.fileno(), True)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")

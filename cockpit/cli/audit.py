@@ -4,12 +4,13 @@ from pathlib import Path
 
 import click
 
-from cockpit.cli import options, output
+from cockpit.cli import output
+from cockpit.cli.parsing import Group
 from cockpit.core.errors import BadInput, ExitCode
 from cockpit.core.files import read_text
 
 
-@click.group()
+@click.group(cls=Group)
 def audit() -> None:
     """Check the audit team's tests against its bug ledger, in the project's folder.
 
@@ -19,17 +20,15 @@ def audit() -> None:
 
 @audit.command()
 @click.option("--needs-baseline", is_flag=True, help="At least one baseline test must pass.")
-@options.directory
-@options.as_json
 def check(needs_baseline: bool, as_json: bool) -> int:
-    """Run the tests, and bring the ledger and the report up to date."""
+    """Run the tests, and bring the ledger and the report up to date.
+
+    Example: cockpit audit check --needs-baseline
+    """
     from cockpit.audit.gate import examine
 
     found = examine(Path.cwd(), needs_baseline=needs_baseline)
-    if as_json:
-        output.print_json(found)
-    else:
-        output.print_text(found["report"])
+    output.show(as_json, found, found["report"])
     return ExitCode.FAILED if found["gaps"] else ExitCode.OK
 
 
@@ -39,9 +38,11 @@ def check(needs_baseline: bool, as_json: bool) -> int:
 @click.option(
     "--but", metavar="NAMES", default="", help="Baseline tests that may fail, one a line."
 )
-@options.directory
 def test(bug: str | None, red: bool, but: str) -> int:
-    """Run the tests. The baseline must pass, and so must BUG's."""
+    """Run the tests. The baseline must pass, and so must BUG's. It changes nothing.
+
+    Example: cockpit audit test B7 --red
+    """
     from cockpit.audit.gate import objections
 
     found = objections(Path.cwd(), bug, but.splitlines(), red=red)
@@ -50,9 +51,11 @@ def test(bug: str | None, red: bool, but: str) -> int:
 
 
 @audit.command()
-@options.directory
 def failing() -> None:
-    """Run the tests, and name those of the baseline that fail."""
+    """Run the tests, and name those of the baseline that fail.
+
+    Example: cockpit audit failing
+    """
     from cockpit.audit import gate
 
     for name in gate.failing(Path.cwd()):
@@ -60,9 +63,11 @@ def failing() -> None:
 
 
 @audit.command()
-@options.directory
 def findings() -> None:
-    """Print, as JSON, the findings that wait for triage and the bugs that are known."""
+    """Print, as JSON, the findings that wait for triage and the bugs that are known.
+
+    Example: cockpit audit findings
+    """
     from cockpit.audit.bugs import BugLedger
 
     ledger = BugLedger.load(Path.cwd())
@@ -70,9 +75,11 @@ def findings() -> None:
 
 
 @audit.command()
-@options.directory
 def record() -> None:
-    """Add the triage on standard input to the ledger, and print that. Both are JSON."""
+    """Add the triage on standard input to the ledger, and print that. Both are JSON.
+
+    Example: cockpit audit record < triage.json
+    """
     from pydantic import ValidationError
 
     from cockpit.audit.bugs import BugLedger, Triage

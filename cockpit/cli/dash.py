@@ -2,14 +2,11 @@
 
 import sys
 
-import click
-
-from cockpit.cli import options
+from cockpit.cli.parsing import command
 from cockpit.core.errors import BadInput
 
 
-@click.command()
-@options.directory
+@command
 def dash() -> int | None:
     """Watch and steer the shift: panes, tasks, spend and screens.
 

@@ -6,9 +6,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-import click
-
-from cockpit.cli import options, output
+from cockpit.cli import options, output, progress
+from cockpit.cli.parsing import command
 from cockpit.cli.reports import print_report
 from cockpit.client import Client
 from cockpit.core.errors import BadInput, ExitCode
@@ -17,7 +16,7 @@ from cockpit.core.states import TaskState
 _KEPT_VARIABLES = ("PATH", "LANG", "TERM", "NO_COLOR")
 
 
-@click.command()
+@command
 @options.mux
 def demo(mux: str | None) -> int:
     """Run a short shift in a scratch repository, with real aider and a scripted model.
@@ -66,7 +65,7 @@ def _work(client: Client, mux: str | None) -> None:
         "aider and the LiteLLM proxy are real. The model is scripted, and its prices are made up."
     )
     print("\n$ cockpit up -d")
-    with output.working("Starting the proxy and the panes"):
+    with progress.working("Starting the proxy and the panes"):
         running = client.up(mux=mux).status
     print(f"{', '.join(pane.name for pane in running.panes)} are up (multiplexer: {running.mux})\n")
     sent = [client.send("aider", job.task) for job in project.JOBS]

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cockpit.cli import options, output
+from cockpit.cli import options, output, progress
+from cockpit.cli.parsing import command
 from cockpit.client import Client
 from cockpit.core.errors import ExitCode
 from cockpit.core.gaps import Gap
@@ -15,29 +16,26 @@ if TYPE_CHECKING:
     from cockpit.models.ollama import Ollama
 
 
-@click.command()
-@click.argument("layout", required=False)
+@command
+@options.layout
 @options.mux
 @click.option("--running", is_flag=True, help="Check what the open shift was started with.")
-@options.directory
-@options.as_json
 def doctor(layout: str | None, mux: str | None, running: bool, as_json: bool) -> int:
     """Check the set-up, and say how to close each gap.
 
-    It changes nothing, and calls no model.
+    It changes nothing, and calls no model. LAYOUT is as for `up`. It exits 1 on NOT-READY.
 
     Example: cockpit doctor
+    Example: cockpit doctor full --json
     """
-    with Client() as client, output.working("Checking"):
+    with Client() as client, progress.working("Checking"):
         found = client.doctor_of_shift() if running else client.doctor(layout, mux)
-    if as_json:
-        output.print_json(found)
-    else:
-        output.print_text("\n\n".join([found["verdict"], *(str(Gap(**g)) for g in found["gaps"])]))
+    gaps = (str(Gap(**gap)) for gap in found["gaps"])
+    output.show(as_json, found, "\n\n".join([found["verdict"], *gaps]))
     return ExitCode.FAILED if found["verdict"] == "NOT-READY" else ExitCode.OK
 
 
-@output.spinner_paused()
+@progress.paused()
 def offer_pull(server: "Ollama", model: str) -> None:
     from rich.console import Console
     from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn

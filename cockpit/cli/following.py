@@ -3,41 +3,41 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import click
-
-from cockpit.cli import output
+from cockpit.cli import output, progress
 from cockpit.core.errors import CockpitError, ExitCode
-from cockpit.core.records import Run, Task
+from cockpit.core.records import Run, Task, is_run
 from cockpit.core.states import TaskState
 
 
 def print_started(started: Task | Run, as_json: bool) -> int:
-    if as_json:
-        output.print_json(started.to_json())
-    else:
-        print(started.id)
+    output.show(as_json, started.to_json(), started.id)
     return ExitCode.OK
 
 
-def print_cancelled(name: str, ended: Task | Run, as_json: bool) -> int:
+def print_cancelled(ended: Task | Run, as_json: bool) -> int:
     cancelled = ended.state is TaskState.CANCELLED
     if as_json:
         output.print_json(ended.to_json())
     else:
-        output.note(f"{name} {'is' if cancelled else 'had already ended as'} {ended.state}.")
+        how = "is" if cancelled else "had already ended as"
+        output.note(f"{_name(ended.id)} {how} {ended.state}.")
     return ExitCode.OK if cancelled else ExitCode.FAILED
 
 
 @contextmanager
-def waiting_for(name: str, its_id: str, as_json: bool) -> Iterator[None]:
+def waiting_for(its_id: str) -> Iterator[None]:
     """However the wait ends, the user is left with the id."""
+    goes_on = (
+        f"{_name(its_id)} goes on.\n"
+        f"Wait again: cockpit wait {its_id}\nStop it: cockpit cancel {its_id}"
+    )
     try:
-        yield
-    except KeyboardInterrupt:
-        output.note(f"\n{name} goes on. To stop it: cockpit cancel {its_id}")
-        raise
+        with progress.working(f"Waiting for {its_id}", goes_on):
+            yield
     except CockpitError as error:
-        if not as_json:
-            raise
-        output.print_json({"error": str(error), "id": its_id})
-        raise click.exceptions.Exit(error.exit_code) from None
+        error.about = its_id
+        raise
+
+
+def _name(its_id: str) -> str:
+    return its_id if is_run(its_id) else f"Task {its_id}"

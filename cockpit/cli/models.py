@@ -8,28 +8,28 @@ from pathlib import Path
 
 import click
 
-from cockpit.cli import options, output
+from cockpit.cli import names, options, output, progress
+from cockpit.cli.parsing import command
 from cockpit.client import HEALTH_SECONDS, Client
 from cockpit.core.errors import ExitCode
 from cockpit.core.text import money, printable, span
 
 
-@click.command()
+@command
 @click.option(
     "--timeout",
-    type=click.FloatRange(min=0, min_open=True),
+    type=options.Amount(min=0, min_open=True),
     default=HEALTH_SECONDS,
+    show_default=True,
     metavar="SECONDS",
     help="How long a model may take.",
 )
-@options.directory
-@options.as_json
 def health(timeout: float, as_json: bool) -> int:
     """Send one small, real request to each model.
 
     Example: cockpit health
     """
-    with Client() as client, output.working("Asking each model"):
+    with Client() as client, progress.working("Asking each model"):
         found = client.health(timeout)
     if as_json:
         output.print_json(found)
@@ -47,13 +47,13 @@ def health(timeout: float, as_json: bool) -> int:
     return ExitCode.FAILED if found["unhealthy_count"] else ExitCode.OK
 
 
-@click.command(context_settings={"ignore_unknown_options": True})
-@click.argument("model")
+@command
+@click.argument("model", shell_complete=names.of(names.models))
 @click.argument("text", required=False)
 @options.file
-@click.option("--image", type=Path, metavar="FILE", multiple=True, help="Show it this image.")
-@options.directory
-@options.as_json
+@click.option(
+    "--image", type=options.FILE, metavar="FILE", multiple=True, help="Show it this image."
+)
 def ask(
     model: str, text: str | None, file: Path | None, image: tuple[Path, ...], as_json: bool
 ) -> None:
@@ -68,7 +68,8 @@ def ask(
     for number in (signal.SIGTERM, signal.SIGHUP):  # a proxy of its own must not be left behind
         signal.signal(number, signal.default_int_handler)
     with Client() as client, ExitStack() as stack:
-        with output.working(f"Asking {model}"):
+        doing = "Asking" if client.paths.shift.exists() else "Starting a proxy, to ask"
+        with progress.working(f"{doing} {model}"):
             completion = stack.enter_context(client.ask(model, question, image))
             pieces = iter(completion)
             pieces = chain([next(pieces, "")], pieces)
@@ -83,15 +84,14 @@ def ask(
         print()
 
 
-@click.command()
-@click.argument("usd", type=click.FloatRange(min=0, max=1e9), required=False)
-@click.option("--pane", metavar="PANE", help="That pane's budget, and not the shift's.")
-@options.directory
-@options.as_json
+@command
+@click.argument("usd", type=options.Amount(min=0), required=False)
+@options.naming_pane("--pane", help="That pane's budget, and not the shift's.")
 def budget(usd: float | None, pane: str | None, as_json: bool) -> None:
     """Show the budgets, or set one for the rest of the shift.
 
-    Example: cockpit budget 10
+    Example: cockpit budget
+    Example: cockpit budget 2 --pane aider
     """
     with Client() as client:
         found = client.budget(usd, pane)

@@ -2,20 +2,14 @@
 
 import json
 import os
-import shutil
 import sys
-import textwrap
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import click
 
 from cockpit.core.records import Json
 from cockpit.core.text import printable
-
-if TYPE_CHECKING:
-    from rich.status import Status
 
 _STYLES = {
     **dict.fromkeys(["idle", "done", "healthy"], "green"),
@@ -24,7 +18,6 @@ _STYLES = {
     **dict.fromkeys(["dead", "failed", "unhealthy", "crashed", "died", "violation"], "red"),
 }
 _NARROWEST = 24
-_spinners: list["Status"] = []
 
 
 def print_json(data: Json) -> None:
@@ -35,19 +28,45 @@ def print_text(text: str) -> None:
     print(printable(text))
 
 
+def show(as_json: bool, data: Json, text: str) -> None:
+    print(json.dumps(data) if as_json else printable(text))
+
+
+def print_exact(text: str) -> None:
+    """For a program, to which each byte matters. A terminal is given nothing that it would obey."""
+    if sys.stdout.isatty():
+        sys.stdout.write(printable(text))
+    else:
+        sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
+
+
 def print_heading(text: str) -> None:
     print(click.style(printable(text), bold=True) if _is_coloured() else printable(text))
 
 
 def print_wrapped(text: str, prefix: str = "") -> None:
-    room = shutil.get_terminal_size().columns - len(prefix) if sys.stdout.isatty() else sys.maxsize
+    room = _columns() - len(prefix)
     for line in printable(text).split("\n"):
-        for part in textwrap.wrap(line, max(room, 24)) or [""]:
+        for part in _wrapped(line, max(room, _NARROWEST)) or [""]:
             print(f"{prefix}{part}".rstrip())
 
 
+def _columns() -> int:
+    if not sys.stdout.isatty():
+        return sys.maxsize
+    import shutil  # it loads three compressors, which `status --json` has no time for
+
+    return shutil.get_terminal_size().columns
+
+
+def _wrapped(line: str, room: int) -> list[str]:
+    import textwrap
+
+    return textwrap.wrap(line, room)
+
+
 def _is_coloured() -> bool:
-    return sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.getenv("TERM") != "dumb"
 
 
 def print_diff(text: str) -> None:
@@ -57,16 +76,9 @@ def print_diff(text: str) -> None:
 
 
 def note(text: str) -> None:
+    with suppress(OSError):
+        sys.stdout.flush()  # in one file, the two keep their order
     print(printable(text), file=sys.stderr)
-
-
-def fail(message: str, code: int) -> int:
-    # Parsing itself may be what failed, so the flag is looked for in the raw words.
-    if "--json" in sys.argv[1:]:
-        print_json({"error": message})
-    else:
-        note(message)
-    return code
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -76,8 +88,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     if not (shown := [n for n in range(len(headings)) if any(row[n] for row in cells)]):
         return
     widths = {n: max(len(headings[n]), *(len(row[n]) for row in cells)) + 2 for n in shown[:-1]}
-    indent, on_terminal = sum(widths.values()), sys.stdout.isatty()
-    columns = shutil.get_terminal_size().columns if on_terminal else sys.maxsize
+    indent, columns = sum(widths.values()), _columns()
     longest = max(len(row[shown[-1]]) for row in cells)
     if is_below := columns - indent < min(longest, _NARROWEST):
         indent = 4
@@ -88,7 +99,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
         *first, last = (row[n].ljust(widths.get(n, 0)) for n in shown)
         lines = last.split("\n")
         if len(last) > room:
-            lines = [part for each in lines for part in textwrap.wrap(each, room)]
+            lines = [part for each in lines for part in _wrapped(each, room)]
         parts = [*first, ("\n" + " " * indent).join(["", *lines] if is_below else lines)]
         for place, n in enumerate(shown):
             if coloured and headings[n] == "state" and row[n] in _STYLES:
@@ -97,31 +108,6 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 
     heading = line([heading.upper() for heading in headings])
     print(click.style(heading, dim=True) if coloured else heading, *map(line, cells), sep="\n")
-
-
-@contextmanager
-def working(message: str) -> Iterator[None]:
-    """A spinner, where there is someone to see it."""
-    if not sys.stderr.isatty():
-        yield
-        return
-    from rich.console import Console
-
-    with Console(stderr=True).status(printable(message).replace("[", r"\[")) as spinner:
-        _spinners.append(spinner)
-        try:
-            yield
-        finally:
-            _spinners.pop()
-
-
-@contextmanager
-def spinner_paused() -> Iterator[None]:
-    for spinner in _spinners:
-        spinner.stop()
-    yield
-    for spinner in _spinners:
-        spinner.start()
 
 
 def tokens(spent: Json) -> str:

@@ -3,13 +3,12 @@
 import click
 
 from cockpit.cli import options, output
+from cockpit.cli.parsing import command
 from cockpit.client import Client
 
 
-@click.command()
+@command
 @options.pane
-@options.directory
-@options.as_json
 def peek(pane: str, as_json: bool) -> None:
     """Print a pane's screen as text.
 
@@ -17,16 +16,12 @@ def peek(pane: str, as_json: bool) -> None:
     """
     with Client() as client:
         screen = client.peek(pane)
-    if as_json:
-        output.print_json({"pane": pane, "screen": screen})
-    else:
-        output.print_text(screen)
+    output.show(as_json, {"pane": pane, "screen": screen}, screen)
 
 
-@click.command()
+@command
 @options.pane
 @click.argument("key", nargs=-1, required=True)
-@options.directory
 def keys(pane: str, key: tuple[str, ...]) -> None:
     """Type keys into a pane as they are, to answer a dialog.
 

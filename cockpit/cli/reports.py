@@ -7,29 +7,29 @@ from pathlib import Path
 
 import click
 
-from cockpit.cli import options, output
+from cockpit.cli import options, output, progress
+from cockpit.cli.parsing import command
 from cockpit.client import Client
 from cockpit.core.errors import BadInput, CockpitError, ExitCode
 from cockpit.core.records import Json
 from cockpit.observer.outline import Table, outline, shifts_table
 
 _FORMATS = {".md": "md", ".html": "html", ".htm": "html", ".json": "json"}
-_shift = click.argument("shift", type=int, required=False)
 
 
-@click.command()
-@_shift
+@command
+@options.shift
 @click.option(
     "--format",
     "form",
     type=click.Choice(["text", "md", "html", "json"], case_sensitive=False),
     help="The default goes by the name of the file.",
 )
-@click.option("-o", "--output", "file", type=Path, metavar="FILE", help="Write it to this file.")
+@click.option(
+    "-o", "--output", "file", type=options.FILE, metavar="FILE", help="Write it to this file."
+)
 @click.option("--all", "everything", is_flag=True, help="Every row of long tables.")
 @click.option("--narrate", is_flag=True, help="First ask the layout's observer for a narrative.")
-@options.directory
-@options.as_json
 def report(
     shift: int | None,
     form: str | None,
@@ -38,9 +38,10 @@ def report(
     narrate: bool,
     as_json: bool,
 ) -> int:
-    """Report on the latest shift, or the one of that number.
+    """Report on the latest shift, or the one of that number. It works with nothing running.
 
-    Example: cockpit report -o shift.html
+    Example: cockpit report
+    Example: cockpit report 3 -o shift.html
     """
     if as_json and form not in (None, "json"):
         raise BadInput(f"--json and --format {form} are two formats. Give one of them.")
@@ -50,16 +51,17 @@ def report(
     with Client(tell=output.note) as client:
         try:
             if narrate:
-                client.observer.narrate(shift)
+                with progress.working("Waiting for the narrative"):
+                    client.observer.narrate(shift)
         except CockpitError as error:
             output.note(f"The report has no new narrative: {error}")
             code = error.exit_code
         figures = client.report(shift)
-    if not file:
+    if file is None or file == options.STREAM:
         _print(figures, form, everything)
         return code
     try:
-        with file.open("w", encoding="utf-8") as opened, redirect_stdout(opened):
+        with file.open("w", encoding="utf-8", errors="replace") as opened, redirect_stdout(opened):
             _print(figures, form, everything)
     except OSError as error:
         raise BadInput(f"{file} cannot be written: {error.strerror}. Name another.") from None
@@ -68,9 +70,7 @@ def report(
     return code
 
 
-@click.command()
-@options.directory
-@options.as_json
+@command
 def shifts(as_json: bool) -> None:
     """List the shifts, and say where their logs and reports are.
 
@@ -85,11 +85,9 @@ def shifts(as_json: bool) -> None:
         output.print_text(f"\nLogs and reports: {client.paths.shift_files(0).with_name('SHIFT')}")
 
 
-@click.command()
-@_shift
+@command
+@options.shift
 @click.option("-f", "--follow", is_flag=True, help="Go on until the shift ends.")
-@options.directory
-@options.as_json
 def events(shift: int | None, follow: bool, as_json: bool) -> None:
     """List what happened in the latest shift, or the one of that number.
 

@@ -4,20 +4,19 @@ import sys
 
 import click
 
-from cockpit.cli import options, output
+from cockpit.cli import names, options, output, progress
+from cockpit.cli.parsing import command
 from cockpit.client import Client
 from cockpit.core.errors import BadInput, WaitTimeout
 from cockpit.core.records import Json
 
 
-@click.command()
-@click.argument("shift", type=int, required=False)
-@click.option("--pane", metavar="NAME", help="The orchestrator, if there are several.")
-@click.option("--show", metavar="ID", help="Show the proposal of an earlier retro.")
-@click.option("--apply", metavar="ID", help="Apply that proposal.")
+@command
+@options.shift
+@options.naming_pane("--pane", help="The orchestrator, if there are several.")
+@options.naming_task("--show", help="Show the proposal of an earlier retro.")
+@options.naming_task("--apply", help="Apply that proposal.")
 @options.timeout
-@options.directory
-@options.as_json
 def retro(
     shift: int | None,
     pane: str | None,
@@ -32,6 +31,7 @@ def retro(
     one before. Nothing is changed until you approve.
 
     Example: cockpit retro
+    Example: cockpit retro --apply k3x9
     """
     if sum([shift is not None or bool(pane), bool(show), bool(apply)]) > 1:
         raise BadInput("Either ask for a new retro, or --show one, or --apply one.")
@@ -55,12 +55,15 @@ def retro(
         output.note(f"{found['pane']} proposes no change to the protocol as it is now.")
 
 
-@click.command()
-@click.argument("shift", type=int, required=False)
-@click.option("--keep", metavar="ID", help="Add that task's lesson to AGENTS.md.")
-@click.option("--role", metavar="NAME", help="Add it to the project's copy of this role instead.")
-@options.directory
-@options.as_json
+@command
+@options.shift
+@options.naming_task("--keep", help="Add that task's lesson to AGENTS.md.")
+@click.option(
+    "--role",
+    metavar="NAME",
+    shell_complete=names.of(names.roles),
+    help="Add it to the project's copy of this role instead.",
+)
 def lessons(shift: int | None, keep: str | None, role: str | None, as_json: bool) -> None:
     """List the lessons that agents have offered in a shift, or keep one.
 
@@ -87,12 +90,10 @@ def lessons(shift: int | None, keep: str | None, role: str | None, as_json: bool
 def _await(client: Client, task_id: str, timeout: float | None) -> None:
     later = f"The retro goes on. Its proposal: cockpit retro --show {task_id}"
     try:
-        client.wait(task_id, timeout)
+        with progress.working("Waiting for the proposal", later):
+            client.wait(task_id, timeout)
     except WaitTimeout:
         raise WaitTimeout(later) from None
-    except KeyboardInterrupt:
-        output.note(f"\n{later}")
-        raise
 
 
 def _print_proposal(found: Json) -> None:

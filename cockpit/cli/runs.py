@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from cockpit.cli import following, options, output
+from cockpit.cli import following, names, options, output
+from cockpit.cli.parsing import command
 from cockpit.client import Client
 from cockpit.core.errors import BadInput, ExitCode
 from cockpit.core.files import read_text
@@ -38,12 +39,13 @@ with_option = click.option(
     metavar="ROLE=TARGET",
     multiple=True,
     callback=_roles,
+    shell_complete=names.of(names.targets, names.models, after="="),
     help="Who plays a role: a pane, pool or model, or several with commas.",
 )
 
 
-@click.command()
-@click.argument("flow")
+@command
+@click.argument("flow", shell_complete=names.of(names.flows, or_file=True))
 @click.argument("goal", required=False)
 @options.file
 @with_option
@@ -59,11 +61,13 @@ with_option = click.option(
 @click.option(
     "--parallel", type=click.IntRange(min=1), metavar="N", help="At most N steps at once."
 )
-@click.option("--dry-run", is_flag=True, help="Show the steps and who would play them.")
+@click.option(
+    "--dry-run",
+    is_flag=True,
+    help="Show the steps, who would play them, and how many tasks that makes.",
+)
 @options.wait
 @options.timeout
-@options.directory
-@options.as_json
 def run(
     flow: str,
     goal: str | None,
@@ -80,8 +84,10 @@ def run(
     """Run a flow of several agents, and print the run's id.
 
     FLOW is a file, or one of chain, debate, consensus, look, build, deliver, audit and release.
+    GOAL may be - for standard input. With --wait it shows each step, and prints the result.
 
     Example: cockpit run debate "Tabs or spaces?" --with pro=opus --with con=qwen --wait
+    Example: cockpit run build --dry-run --set approve=yes
     """
     settings |= {"mode": mode} if mode else {}
     with Client(tell=output.note) as client:
@@ -96,9 +102,7 @@ def run(
         return follow(client, started, wait, timeout, as_json)
 
 
-@click.command()
-@options.directory
-@options.as_json
+@command
 def runs(as_json: bool) -> None:
     """List the latest runs, of this shift and of those before.
 
@@ -115,14 +119,12 @@ def runs(as_json: bool) -> None:
         output.print_table(["run", "flow", "state", "steps", "goal"], rows)
 
 
-@click.command()
-@click.argument("run_id", metavar="RUN")
+@command
+@click.argument("run_id", metavar="RUN", shell_complete=names.of(names.runs))
 @click.argument("answer", required=False)
 @click.option("--step", metavar="NAME", help="Which one, if several wait.")
 @click.option("--edit", is_flag=True, help="Change its text in your editor first.")
-@click.option("--file", type=Path, metavar="FILE", help="Approve this text in its place.")
-@options.directory
-@options.as_json
+@click.option("--file", type=options.FILE, metavar="FILE", help="Approve this text in its place.")
 def approve(
     run_id: str, answer: str | None, step: str | None, edit: bool, file: Path | None, as_json: bool
 ) -> None:
@@ -159,7 +161,7 @@ def follow(client: Client, started: Run, wait: bool, timeout: float | None, as_j
 
 
 def await_run(client: Client, run_id: str, timeout: float | None, as_json: bool) -> int:
-    with following.waiting_for(run_id, run_id, as_json):
+    with following.waiting_for(run_id):
         ended = client.runs.wait(run_id, timeout)
     if as_json:
         output.print_json(ended.to_json())

@@ -4,32 +4,34 @@ import sys
 
 import click
 
-from cockpit.cli import options, output
+from cockpit.cli import names, options, output, progress
+from cockpit.cli.parsing import command
 from cockpit.client import Client
 from cockpit.core.errors import CockpitError, NotRunning
-from cockpit.core.records import Pane
+from cockpit.core.records import Json, Pane
 from cockpit.core.states import PaneState, needs_human
 
 
-@click.command()
-@click.argument("layout", required=False)
+@command
+@options.layout
 @options.mux
 @click.option("-d", "--detach", is_flag=True, help="Do not attach.")
-@options.directory
-@options.as_json
 def up(layout: str | None, mux: str | None, detach: bool, as_json: bool) -> None:
     """Start the shift, or bring back its dead panes.
 
     LAYOUT is a file or a ready layout's name. The default is cockpit.yaml, or else the agents that
-    are installed and a shell.
+    are installed and a shell. On a terminal it attaches. Otherwise it returns once no pane is
+    starting. It is safe to repeat.
 
-    Example: cockpit up full
+    Example: cockpit up
+    Example: cockpit up full --mux zellij -d
     """
     from cockpit.cli.doctor import offer_pull
     from cockpit.mux import HEADLESS
 
     with Client() as client:
-        with output.working("Starting the panes"):
+        goes_on = "The shift may start all the same. See: cockpit status. End it: cockpit down"
+        with progress.working("Starting the panes", goes_on):
             running, differences, gaps = client.up(layout, mux, offer_pull)
         if as_json:
             found = {"differences": differences, "gaps": [vars(gap) for gap in gaps]}
@@ -53,9 +55,8 @@ def up(layout: str | None, mux: str | None, detach: bool, as_json: bool) -> None
             client.attach(next(needy, None))
 
 
-@click.command()
-@click.argument("pane", required=False)
-@options.directory
+@command
+@click.argument("pane", required=False, shell_complete=names.of(names.panes))
 def attach(pane: str | None) -> None:
     """Show the panes on this terminal, with PANE in focus.
 
@@ -65,17 +66,17 @@ def attach(pane: str | None) -> None:
         client.attach(pane)
 
 
-@click.command()
+@command
 @click.option("--force", is_flag=True, help="Also if work is running.")
-@options.directory
-@options.as_json
 def down(force: bool, as_json: bool) -> None:
     """End the shift and every process that it started.
+
+    It asks first if tasks are open: running ones become interrupted, and queued ones cancelled.
 
     Example: cockpit down
     """
     with Client(tell=output.note) as client:
-        outcome = client.down(force=force)
+        outcome = _go_down(client, force)
         if not outcome["closed"]:
             unfinished = f"These tasks have not ended: {', '.join(outcome['tasks'])}."
             if as_json or not sys.stdin.isatty():
@@ -83,7 +84,7 @@ def down(force: bool, as_json: bool) -> None:
                     f"{unfinished}\nWait for them, or end them: cockpit down --force"
                 )
             click.confirm(f"{unfinished} End them and go down?", abort=True, err=True)
-            outcome = client.down(force=True)
+            outcome = _go_down(client, force=True)
     if as_json:
         output.print_json(outcome)
     else:
@@ -97,9 +98,7 @@ def down(force: bool, as_json: bool) -> None:
                 output.print_text(f"  {branch['name']} (from {branch['pane']})")
 
 
-@click.command()
-@options.directory
-@options.as_json
+@command
 def status(as_json: bool) -> None:
     """Show each pane's state, and why.
 
@@ -113,16 +112,15 @@ def status(as_json: bool) -> None:
         _print_panes(running.panes)
 
 
-@click.command()
+@command
 @options.pane
-@options.directory
-@options.as_json
 def restart(pane: str, as_json: bool) -> None:
-    """Start a pane's agent again, with its conversation.
+    """Start a pane's agent again, with its conversation. Its role files are read anew.
 
     Example: cockpit restart aider-2
     """
-    with Client() as client, output.working("Starting the pane"):
+    goes_on = f"{pane} starts all the same. See: cockpit status"
+    with Client() as client, progress.working(f"Starting {pane}", goes_on):
         restarted = client.restart(pane)
     if restarted.state is PaneState.DEAD:
         raise NotRunning(f"{pane} is dead again: {restarted.reason}")
@@ -130,6 +128,11 @@ def restart(pane: str, as_json: bool) -> None:
         output.print_json(restarted.to_json())
     else:
         _print_panes([restarted])
+
+
+def _go_down(client: Client, force: bool) -> Json:
+    with progress.working("Ending the shift", "The shift ends all the same. See: cockpit status"):
+        return client.down(force=force)
 
 
 def _print_panes(panes: list[Pane]) -> None:

@@ -1,12 +1,12 @@
 """Commands about tasks."""
 
-import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
-from cockpit.cli import following, options, output, runs
+from cockpit.cli import following, names, options, output, progress, runs
+from cockpit.cli.parsing import command
 from cockpit.client import Client
 from cockpit.core.errors import BadInput, ExitCode, NotRunning
 from cockpit.core.records import Task, is_run
@@ -14,23 +14,28 @@ from cockpit.core.states import PaneState, TaskState, Verdict
 from cockpit.core.text import headline, money, span
 
 
-# A task may start with a dash, as a list does.
-@click.command(context_settings={"ignore_unknown_options": True})
-@click.argument("target")
+@command
+@click.argument("target", shell_complete=names.of(names.targets))
 @click.argument("text", required=False)
 @options.file
 @click.option(
-    "--attach", type=Path, metavar="FILE", multiple=True, help="Add a text file or an image."
+    "--attach",
+    type=options.FILE,
+    metavar="FILE",
+    multiple=True,
+    help="Add a text file, or a PNG, JPEG, GIF or WebP image.",
 )
-@click.option("--review", metavar="ID", help="Add another task, its answer and its diff.")
-@click.option(
-    "--continue", "continues", metavar="ID", help="Go on with that task's branch and conversation."
+@options.naming_task(
+    "--review",
+    help="Add that task's text, answer and diff. With no worktree and no check, the diff is of the "
+    "uncommitted files written since it began.",
+)
+@options.naming_task(
+    "--continue", "continues", help="Go on with that task's branch and conversation."
 )
 @click.option("--check", metavar="COMMAND", help="What must pass, in place of the layout's check.")
 @options.wait
 @options.timeout
-@options.directory
-@options.as_json
 def send(
     target: str,
     text: str | None,
@@ -45,12 +50,13 @@ def send(
 ) -> int:
     """Give a task to a pane or pool, and print its id.
 
-    TEXT is the task, or - for standard input.
+    TARGET may also be a,b for the first of those that is idle. TEXT is the task, or - for standard
+    input. Ctrl-C ends only the wait.
 
     Example: cockpit send aider "Add a test for parse()" --wait
+    Example: cockpit send qwen "Is this right?" --review k3x9
+    Example: git diff | cockpit send qwen -
     """
-    if text is not None and text.startswith("--") and not text.split()[1:] and "--" not in sys.argv:
-        raise BadInput(f"There is no option {text}. To send it as text, put -- before it.")
     with Client(tell=output.note) as client:
         given = options.given_text(text, file)
         task = client.send(
@@ -59,13 +65,11 @@ def send(
         return _follow(client, task, wait, timeout, as_json)
 
 
-@click.command()
+@command
 @options.task_id
 @options.timeout
-@options.directory
-@options.as_json
 def wait(task_id: str, timeout: float | None, as_json: bool) -> int:
-    """Wait for a task to end, and print its answer.
+    """Wait for a task or run to end, and print its answer. The start of an id is enough.
 
     Example: cockpit wait k3x9 --timeout 600
     """
@@ -74,19 +78,21 @@ def wait(task_id: str, timeout: float | None, as_json: bool) -> int:
         return waiting(client, task_id, timeout, as_json)
 
 
-@click.command()
+@command
 @options.task_id
 @runs.with_option
 @options.wait
 @options.timeout
-@options.directory
-@options.as_json
 def retry(
     task_id: str, roles: dict[str, str], wait: bool, timeout: float | None, as_json: bool
 ) -> int:
-    """Send the text of a task that has ended again, as a new task. A run goes on.
+    """Send the text of a task that has ended to its target again, as a new task.
+
+    A run that failed or was stopped goes on, and keeps its finished steps. One that came to its own
+    verdict is over. After `down`, nothing that held a secret or an image can be retried.
 
     Example: cockpit retry k3x9 --wait
+    Example: cockpit retry run-k3x9 --with reviewer=opus
     """
     with Client(tell=output.note) as client:
         if is_run(task_id):
@@ -96,32 +102,29 @@ def retry(
         return _follow(client, client.retry(task_id), wait, timeout, as_json)
 
 
-@click.command()
+@command
 @options.task_id
-@options.directory
-@options.as_json
 def cancel(task_id: str, as_json: bool) -> int:
-    """Take a task out of its queue, or interrupt the agent that works on it.
+    """Take a task out of its queue, or interrupt the agent that works on it. Or stop a run.
 
     Example: cockpit cancel k3x9
     """
-    with Client(tell=output.note) as client:
-        if is_run(task_id):
-            run = client.runs.cancel(task_id)
-            return following.print_cancelled(run.id, run, as_json)
-        task = client.cancel(task_id)
-    return following.print_cancelled(f"Task {task.id}", task, as_json)
+    goes_on = f"It is cancelled all the same. See: cockpit show {task_id}"
+    with Client(tell=output.note) as client, progress.working(f"Stopping {task_id}", goes_on):
+        ended = client.runs.cancel(task_id) if is_run(task_id) else client.cancel(task_id)
+    return following.print_cancelled(ended, as_json)
 
 
-@click.command()
+@command
 @options.task_id
 @click.option("--turns", is_flag=True, help="Also each prompt that it led to, and its answer.")
-@options.directory
-@options.as_json
 def show(task_id: str, turns: bool, as_json: bool) -> None:
-    """Show one task, with its text and its answer.
+    """Show one task, with its text and its answer, or a run with its steps.
+
+    In a step's name, `[2]` is an item or round, and `#2` a second try.
 
     Example: cockpit show k3x9
+    Example: cockpit show run-k3x9 --turns
     """
     with Client() as client:
         if is_run(task_id):
@@ -149,21 +152,38 @@ def show(task_id: str, turns: bool, as_json: bool) -> None:
         output.print_text(turn.answer or turn.error or "")
 
 
-@click.command()
+@command
 @click.argument("words", nargs=-1)
-@click.option("--state", multiple=True, type=click.Choice([*map(str, TaskState), "open"]))
-@click.option("--verdict", multiple=True, type=click.Choice([*map(str, Verdict)]))
-@click.option("--pane", multiple=True, metavar="NAME", help="A pane or pool.")
-@click.option("--from", "sender", multiple=True, metavar="NAME", help="A pane, or human.")
+@click.option(
+    "--state",
+    multiple=True,
+    type=click.Choice([*map(str, TaskState), "open"]),
+    metavar="STATE",
+    help=f"Only those in that state: {', '.join(TaskState)}, or open for any that has not ended.",
+)
+@click.option(
+    "--verdict",
+    multiple=True,
+    type=click.Choice([*map(str, Verdict)]),
+    metavar="VERDICT",
+    help=f"Only those with that verdict: {', '.join(Verdict)}.",
+)
+@options.naming_pane("--pane", multiple=True, help="Only those for that pane or pool.")
+@options.naming_pane("--from", "sender", multiple=True, help="Only those from that pane, or human.")
 @click.option("--unmerged", is_flag=True, help="Only those whose work waits on a branch.")
-@click.option("--shift", type=int, help="That shift, and not the latest.")
+@click.option(
+    "--shift",
+    type=int,
+    metavar="N",
+    shell_complete=names.of(names.shifts),
+    help="That shift, and not the latest.",
+)
 @click.option("--all", "everywhen", is_flag=True, help="Every shift.")
-@options.directory
-@options.as_json
 def tasks(shift: int | None, everywhen: bool, as_json: bool, **wanted: Any) -> None:
     """List the tasks of the latest shift.
 
-    Each of WORDS must be in a task's id, text, answer or error, in any case.
+    Each of WORDS must be in a task's id, title, text, answer or error, in any case. The first four
+    options may be repeated, for any of several values.
 
     Example: cockpit tasks parser --state failed
     """
@@ -178,10 +198,10 @@ def tasks(shift: int | None, everywhen: bool, as_json: bool, **wanted: Any) -> N
     if as_json:
         output.print_json({"tasks": [task.to_json() for task in listed]})
     else:
-        print_tasks(listed)
+        _print_tasks(listed)
 
 
-def print_tasks(listed: list[Task]) -> None:
+def _print_tasks(listed: list[Task]) -> None:
     if not listed:
         output.print_text("No tasks.")
         return
@@ -226,7 +246,7 @@ def _follow(client: Client, task: Task, wait: bool, timeout: float | None, as_js
 
 
 def _await(client: Client, task_id: str, timeout: float | None, as_json: bool) -> int:
-    with following.waiting_for(f"Task {task_id}", task_id, as_json):
+    with following.waiting_for(task_id):
         task = client.wait(task_id, timeout, counted=as_json)
     if as_json:
         output.print_json(task.to_json())

@@ -9,11 +9,12 @@ from typing import Self
 from cockpit.core.errors import BadInput, CockpitError
 
 LAYOUT_FILE = "cockpit.yaml"
+LAYOUT_SCHEMA = Path(__file__).parent.parent / "layout" / "schema.json"
 
 
 def state_home() -> Path:
     if chosen := os.environ.get("COCKPIT_HOME"):
-        return Path(chosen).expanduser().resolve()
+        return Path(os.path.expanduser(chosen)).resolve()
     return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "cockpit"
 
 

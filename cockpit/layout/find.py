@@ -22,18 +22,20 @@ def find_layout(root: Path, name: str | None) -> Path | None:
 
 def find_ready(root: Path, folder: str, name: str, noun: str) -> Path:
     named = ready_files(root, folder, ".yaml")
-    for path in (Path(name).expanduser(), root / name, named.get(name)):
+    for path in (Path(os.path.expanduser(name)), root / name, named.get(name)):
         if path and path.is_file():
             return path
     raise BadInput(f"There is no {noun} file or ready {noun} {name}. {suggest(name, named)}")
 
 
+def installed_agents() -> list[str]:
+    programs = {name: agent_class(name).program for name in agent_names()}
+    return [name for name, program in programs.items() if program and shutil.which(program)]
+
+
 def default_layout() -> str:
-    """A tab for each agent that is installed, on its own login, and a shell."""
-    panes = [
-        {"name": name, "agent": name}
-        for name in agent_names()
-        if (program := agent_class(name).program) and shutil.which(program)
-    ]
+    """A tab for each installed agent that can work on its own login, and a shell."""
+    able = [name for name in installed_agents() if not agent_class(name).needs]
+    panes = [{"name": name, "agent": name} for name in able]
     tabs = [{"name": pane["name"], "panes": [pane]} for pane in [*panes, {"name": "shell"}]]
     return json.dumps({"tabs": tabs})

@@ -1,5 +1,6 @@
 """A role is a Markdown file: a ready one by name, or the user's by path."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -40,7 +41,7 @@ class _FrontMatter(Section):
 
 def find_role(name: str, root: Path) -> Path:
     named = ready_files(root, "protocols", ".md")
-    path = named.get(name.lower()) or named.get(name) or root / Path(name).expanduser()
+    path = named.get(name.lower()) or named.get(name) or root / os.path.expanduser(name)
     if not path.is_file():
         raise BadInput(f"there is no role or file {name}. {suggest(name, named)}")
     return path

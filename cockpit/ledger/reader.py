@@ -144,7 +144,8 @@ class LedgerReader:
     def run(self, start_of_id: str) -> Run:
         found = self._runs("WHERE id BETWEEN ?1 AND ?1 || '~' LIMIT 2", start_of_id)
         if len(found) != 1:
-            raise BadInput(f"{start_of_id} names {len(found)} runs. List them: cockpit runs")
+            problem = "Several runs start with" if found else "There is no run"
+            raise BadInput(f"{problem} {start_of_id}. List them: cockpit runs")
         return found[0]
 
     def runs(self, shift: int) -> list[Run]:

@@ -41,6 +41,12 @@ class Ollama:
             return client.get("/api/version").is_success
         return False
 
+    def models(self) -> list[str]:
+        """Those that it runs itself, the newest first."""
+        with self._client() as client:
+            listed = client.get("/api/tags").raise_for_status().json()["models"]
+        return [model["name"] for model in listed if not model.get("remote_host")]
+
     def capabilities(self, model: str) -> list[str] | None:
         """Such as `tools`, `vision` and `thinking`. None if the model has not been pulled."""
         with self._client() as client:

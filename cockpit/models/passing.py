@@ -32,16 +32,23 @@ def passing_proxy(plan: Plan, model: str, root: Path, env: Mapping[str, str]) ->
     if plan.proxy.url:
         yield access
         return
+    with passing_paths(root) as paths:
+        proxy = Proxy(paths, plan, env, access)
+        proxy.start()
+        start_servers(needed, paths, env)
+        if not asyncio.run(proxy.answers()):
+            raise CockpitError(proxy.last_words())
+        yield access
+
+
+@contextmanager
+def passing_paths(root: Path) -> Iterator[Paths]:
+    """A state of its own. What is started in it is ended with it."""
     with tempfile.TemporaryDirectory(prefix="cockpit-ask-") as home:
         paths = Paths(root, Path(home))
         paths.create()
         try:
-            proxy = Proxy(paths, plan, env, access)
-            proxy.start()
-            start_servers(needed, paths, env)
-            if not asyncio.run(proxy.answers()):
-                raise CockpitError(proxy.last_words())
-            yield access
+            yield paths
         finally:
             processes.end(processes.owned(paths))
             shutil.rmtree(paths.runtime, ignore_errors=True)
