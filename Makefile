@@ -1,7 +1,11 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH)
 
+<<<<<<< Updated upstream
 .PHONY: install tools demo test lint docs bench soak lock
+=======
+.PHONY: install tools demo test lint wheel bench soak lock
+>>>>>>> Stashed changes
 
 install: .venv/installed
 
@@ -27,8 +31,13 @@ lint: install
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 
+<<<<<<< Updated upstream
 docs: install
 	.venv/bin/python -m scripts.references
+=======
+wheel: install
+	scripts/check-wheel
+>>>>>>> Stashed changes
 
 bench: tools
 	scripts/install-tools peer

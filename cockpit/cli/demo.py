@@ -2,8 +2,9 @@
 
 import os
 import shutil
-import sys
+import site
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from cockpit.cli import options, output, progress
@@ -14,12 +15,17 @@ from cockpit.core.errors import BadInput, ExitCode
 from cockpit.core.states import TaskState
 
 _KEPT_VARIABLES = ("PATH", "LANG", "TERM", "NO_COLOR")
+_LEFT_OUT = """\
+Left out: aider, which is not on PATH. The built-in panes stand in: `chat` asks the model for a
+patch, and `apply` gives that to git. To see aider at work: uv tool install -p 3.12 aider-chat"""
 
 
 @command
 @options.mux
 def demo(mux: str | None) -> int:
     """Run a short shift in a scratch repository, with real aider and a scripted model.
+
+    Without aider, it runs on the built-in panes.
 
     Example: cockpit demo
     """
@@ -28,50 +34,53 @@ def demo(mux: str | None) -> int:
     from cockpit.demo import project
     from cockpit.demo.model import ScriptedModel
 
-    if not shutil.which("aider"):
-        raise BadInput("The demo needs aider on PATH. In cockpit's checkout: make demo")
+    if not shutil.which("git"):
+        raise BadInput("The demo makes a git repository. Install git, and run it again.")
+    agent = "aider" if shutil.which("aider") else "chat"
     with tempfile.TemporaryDirectory(prefix="cockpit-demo-") as scratch:
-        # None of the user's keys, logins or settings reach the demo's agents.
-        kept = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
-        os.environ.clear()
-        os.environ.update(kept, HOME=scratch)
+        _move_home(scratch)
         (root := Path(scratch, "shop")).mkdir()
         project.create(root)
-        with ScriptedModel(project.script) as model, Client(root, output.note) as client:
-            scripted = {"model": "openai/scripted", "api_base": model.url, **project.PRICES}
-            python = {"agent": "repl", "command": [sys.executable, "-q"], "prompt": ">>> $"}
-            panes = [{"name": "aider", "count": 2, "agent": "aider", "model": "scripted"}]
-            tabs = [{"name": "dev", "panes": [*panes, {"name": "py", **python}]}]
-            layout = {"models": {"scripted": scripted}, "tabs": tabs}
-            (root / "cockpit.yaml").write_text(yaml.safe_dump(layout))
+        script = partial(project.script, agent)
+        with ScriptedModel(script) as model, Client(root, output.note) as client:
+            (root / "cockpit.yaml").write_text(yaml.safe_dump(project.layout(model.url, agent)))
             try:
-                _work(client, mux)
+                _work(client, mux, agent)
             finally:
                 if client.paths.shift.exists():
                     client.down(force=True)
             print()
             print_report(client.report())
-            return (
-                ExitCode.OK
-                if all(t.state is TaskState.DONE for t in client.tasks())
-                else ExitCode.FAILED
-            )
+            all_done = all(task.state is TaskState.DONE for task in client.tasks())
+            return ExitCode.OK if all_done else ExitCode.FAILED
 
 
-def _work(client: Client, mux: str | None) -> None:
+def _move_home(scratch: str) -> None:
+    """None of the user's keys, logins or settings reach the demo's agents."""
+    kept = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
+    kept["PYTHONUSERBASE"] = site.getuserbase()  # where `pip install --user` has put cockpit
+    os.environ.clear()
+    os.environ.update(kept, HOME=scratch)
+
+
+def _work(client: Client, mux: str | None, agent: str) -> None:
     from cockpit.demo import project
 
-    print(
-        "aider and the LiteLLM proxy are real. The model is scripted, and its prices are made up."
-    )
+    real = "aider" if agent == "aider" else "The panes"
+    print(f"{real} and the LiteLLM proxy are real. The model is scripted, and its prices made up.")
+    if agent != "aider":
+        print(_LEFT_OUT)
     print("\n$ cockpit up -d")
     with progress.working("Starting the proxy and the panes"):
         running = client.up(mux=mux).status
     print(f"{', '.join(pane.name for pane in running.panes)} are up (multiplexer: {running.mux})\n")
-    sent = [client.send("aider", job.task) for job in project.JOBS]
+    sent = [client.send(agent, job.task) for job in project.JOBS]
     for job, task in zip(project.JOBS, sent, strict=True):
-        print(f'$ cockpit send aider "{job.task}"')
+        piped = " --wait | cockpit send apply -" if agent == "chat" else ""
+        print(f'$ cockpit send {agent} "{job.task}"{piped}')
         task = client.wait(task.id, timeout=120)
+        if piped and task.answer:
+            task = client.wait(client.send("apply", task.answer).id, timeout=60)
         output.print_text(f"{task.pane}: {task.error or task.state}. {job.file} is now:")
         edited = client.paths.root / job.file
         for line in edited.read_text().splitlines() if edited.exists() else []:

@@ -1,12 +1,16 @@
-"""The demo's little repository, its tasks, and the script that does them."""
+"""The demo's little repository, its layout, its tasks, and the script that does them."""
 
+import difflib
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from cockpit.core.records import Json
+from cockpit.core.text import fenced
 from cockpit.demo.model import Reply, Request
 
-PRICES = {"input_cost_per_token": 0.3e-6, "output_cost_per_token": 1.2e-6}
+_PRICES = {"input_cost_per_token": 0.3e-6, "output_cost_per_token": 1.2e-6}
 """Made up, so that the report has a cost to show."""
 
 
@@ -16,6 +20,12 @@ class Job:
     file: str
     before: str | None
     after: str
+
+    @property
+    def patch(self) -> str:
+        old, new = (text.splitlines(keepends=True) for text in (self.before or "", self.after))
+        origin = f"a/{self.file}" if self.before else "/dev/null"
+        return "".join(difflib.unified_diff(old, new, origin, f"b/{self.file}"))
 
 
 JOBS = [
@@ -51,8 +61,21 @@ def create(root: Path) -> None:
         subprocess.run(["git", *command], cwd=root, check=True, capture_output=True)
 
 
-def script(request: Request) -> Reply:
+def layout(model_url: str, agent: str) -> Json:
+    """`chat` cannot edit, so a pane beside it applies its patches."""
+    panes: list[Json] = [{"name": agent, "count": 2, "agent": agent, "model": "scripted"}]
+    if agent == "chat":
+        panes.append({"name": "apply", "agent": "exec", "command": "git apply"})
+    python = {"name": "py", "agent": "repl", "command": [sys.executable, "-q"], "prompt": ">>> $"}
+    return {
+        "models": {"scripted": {"model": "openai/scripted", "api_base": model_url, **_PRICES}},
+        "tabs": [{"name": "dev", "panes": [*panes, python]}],
+    }
+
+
+def script(agent: str, request: Request) -> Reply:
     for job in JOBS:
         if job.task in request.prompt:
-            return Reply(f"(Scripted.) Here is the change.\n\n{job.file}\n```\n{job.after}```\n")
+            change = fenced(job.patch) if agent == "chat" else f"{job.file}\n{fenced(job.after)}"
+            return Reply(f"(Scripted.) Here is the change.\n\n{change}\n")
     return Reply("(Scripted.) I know only the demo's own tasks.")
