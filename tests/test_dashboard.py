@@ -19,7 +19,10 @@ from tests.harness.team import Latch, script_pane
 from tests.harness.waiting import PATIENCE
 
 MARKUP = "[bold]x[/] [@click=app.quit]y"
-FLOW = "steps: {plan: {approve: 'Is it fine?'}, go: {run: ':'}}"
+FLOW = """
+steps: {plan: {approve: 'Is it fine?'}, why: {ask: 'Why so?', needs: plan}}
+fails_with: "{{ why }}"
+"""
 
 
 class Person:
@@ -86,9 +89,13 @@ def test_a_shift_is_steered_by_its_keys(project):
 
         flow = project.write("ask.yaml", FLOW)
         run = project.client.runs.start(str(flow), "the goal")
-        await me.sees("1 needs you", f"{run.id} waiting ask 1 of 2 plan · the goal")
+        await me.sees("1 needs you", f"{run.id} waiting ask 0 of 2 plan · the goal")
         await me.does("a", "Is it fine?", "y approve")
-        await me.does("y", f"{run.id} done ask 2 of 2 the goal")
+        await me.does("y", f"{run.id} waiting ask 1 of 2 why · the goal")
+        await me.does("a enter q q pagedown", "Why so? qq", "enter answer")
+        await me.does("escape", "a approve")
+        await me.does("a ctrl+j x enter", "1 failed run", f"{run.id} failed ask 2 of 2 the goal")
+        assert project.client.runs.show(run.id).error == "qq\nx"
 
         pid = project.pane("lines").pid
         project.kill_supervisor()
@@ -121,7 +128,7 @@ def test_tasks_and_runs_are_retried_cancelled_and_merged_by_keys(project):
 
     async def next_shift(me):
         await me.does("tab m", f"Check and merge {run.id}?")
-        await me.does("y", "Merged")
+        await me.does("y", "Merged", "DOING worker idle ALL TASKS")
 
     at_the_dashboard(project, first_shift)
     project.run("down")

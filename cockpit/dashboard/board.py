@@ -90,6 +90,10 @@ class Board:
         return panes + sum(bool(waiting(run)) for run in self.runs.values())
 
     @property
+    def failed_runs(self) -> int:
+        return sum(map(has_failed, self.runs.values()))
+
+    @property
     def targets(self) -> list[str]:
         agents = [pane for pane in self.panes.values() if pane.agent]
         return list(dict.fromkeys(name for p in agents for name in (p.pool, p.name) if name))
@@ -97,6 +101,10 @@ class Board:
 
 def waiting(run: Run) -> list[Step]:
     return [step for step in run.steps if step.state is StepState.WAITING]
+
+
+def has_failed(run: Run) -> bool:
+    return run.state in (TaskState.FAILED, TaskState.INTERRUPTED)
 
 
 def _rank(pane: Pane) -> tuple[bool, bool]:

@@ -11,12 +11,12 @@ from textual.screen import Screen
 from cockpit.client import Client
 from cockpit.core.errors import CockpitError
 from cockpit.core.outcomes import discarded, merged
-from cockpit.core.records import Pane, Run, Step, Task, is_run
+from cockpit.core.records import REPLY, Pane, Run, Step, Task, is_run
 from cockpit.core.states import PaneState, TaskState
 from cockpit.core.text import headline
 from cockpit.dashboard import details
 from cockpit.dashboard.board import Board, Group, waiting
-from cockpit.dashboard.dialogs import Approval, Compose, Draft, Page, Question
+from cockpit.dashboard.dialogs import Answer, Approval, Compose, Draft, Page, Question
 from cockpit.dashboard.feed import Job, Note
 from cockpit.dashboard.table import in_turn
 from cockpit.dashboard.view import View
@@ -24,7 +24,7 @@ from cockpit.dashboard.view import View
 _KEYS = [
     in_turn("enter", "go", "go to", tooltip="Go to the pane"),
     in_turn("enter", "read", "read", tooltip="Read the task or run, and its result"),
-    in_turn("a", "approve", "approve", tooltip="Read what the run asks, and approve it"),
+    in_turn("a", "approve", "approve", tooltip="Read what the run asks, and approve or answer it"),
     in_turn("d", "diff", "diff", tooltip="Show the changes"),
     in_turn("m", "merge", "merge", tooltip="Check the work and merge it"),
     in_turn("s", "send", "send", tooltip="Send a task to a pane or pool"),
@@ -52,6 +52,8 @@ class Controls(View):
         # Asked now: libtmux cannot be imported once Textual has replaced sys.stdout.
         self._is_inside = client.is_inside()
         self._draft = Draft("", "")
+        self._answers: dict[int, str] = {}
+        """By step, what has been typed so far."""
 
     @property
     def _subject(self) -> Task | Run | None:
@@ -106,16 +108,28 @@ class Controls(View):
         if subject := self._subject:
             self.app.push_screen(Page(details.title(subject), details.of(subject)))
 
-    def action_approve(self) -> None:
+    async def action_approve(self) -> None:
         if not (approval := self._approval):
             return
         run, step = approval
+        title, lines = f"{run.id} · {run.flow} · {step.name}", details.whole(step.text or "")
 
-        def approve(client: Client) -> str:
-            return f"{client.runs.approve(run.id, step.name).id} goes on."
+        def approve(text: str | None = None) -> None:
+            def call(client: Client) -> str:
+                return f"{client.runs.approve(run.id, step.name, text).id} goes on."
 
-        page = Approval(f"{run.id} · {run.flow} · {step.name}", details.whole(step.text or ""))
-        self._if_agreed(page, partial(self._do, f"Approving {run.id}", approve))
+            self._do(f"{'Answering' if text else 'Approving'} {run.id}", call)
+
+        def answer(text: str | None) -> None:
+            self._answers[step.number] = question.editor.text
+            if text:
+                approve(text)
+
+        if step.expect == REPLY:
+            question = Answer(title, lines, self._answers.get(step.number, ""))
+            await self.app.push_screen(question, answer)
+        else:
+            self._if_agreed(Approval(title, lines), approve)
 
     def action_diff(self) -> None:
         name = self._work or self.table.current or ""

@@ -1,4 +1,4 @@
-"""What opens over the dashboard: a question, a task to write, and a text to read."""
+"""What opens over the dashboard: a question, a task or an answer to write, and a text to read."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -47,15 +47,23 @@ class Draft(NamedTuple):
 class _Editor(TextArea):
     """A binding for Enter would overtake the letters that were typed just before it."""
 
-    class Left(Message):
-        pass
+    class Entered(Message):
+        """Enter was pressed, and there is some text."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text, compact=True, highlight_cursor_line=False)
+
+    def on_mount(self) -> None:
+        self.cursor_blink = False
+        self.move_cursor(self.document.end)
 
     def on_key(self, event: Key) -> None:
         if event.key in ("ctrl+j", "shift+enter"):
             self.insert("\n")
         elif event.key == "enter":
             event.prevent_default()
-            self.post_message(self.Left())
+            if self.text.strip():
+                self.post_message(self.Entered())
 
 
 class Compose(ModalScreen[Draft]):
@@ -64,7 +72,7 @@ class Compose(ModalScreen[Draft]):
     def __init__(self, draft: Draft, targets: Sequence[str]) -> None:
         super().__init__()
         self._target = Input(draft.target, suggester=SuggestFromList(targets), compact=True)
-        self._text = _Editor(draft.text, compact=True, highlight_cursor_line=False)
+        self._text = _Editor(draft.text)
 
     def compose(self) -> ComposeResult:
         keys = [("enter", "send"), ("^j", "new line"), ("tab", "pane or pool"), ("esc", "later")]
@@ -74,17 +82,15 @@ class Compose(ModalScreen[Draft]):
             yield Static(hints(keys))
 
     def on_mount(self) -> None:
-        self._text.cursor_blink = self._target.cursor_blink = False
-        self._text.move_cursor(self._text.document.end)
+        self._target.cursor_blink = False
         self.set_focus(self._text)
 
     def on_input_submitted(self) -> None:
         self.set_focus(self._text)
 
-    @on(_Editor.Left)
+    @on(_Editor.Entered)
     def _send(self) -> None:
-        if self._text.text.strip():
-            self.action_leave(send=True)
+        self.action_leave(send=True)
 
     def action_leave(self, send: bool) -> None:
         if self.is_active:  # a second Enter may be on its way
@@ -97,8 +103,7 @@ class Page(ModalScreen[bool]):
 
     def __init__(self, title: str, lines: Sequence[Cell]) -> None:
         super().__init__()
-        self._lines = _Lines(lines)
-        self._lines.border_title = heading(title)
+        self._lines = _Lines(title, lines)
 
     def compose(self) -> ComposeResult:
         yield self._lines
@@ -110,13 +115,45 @@ class Approval(Page):
     HINTS = [("y", "approve"), *Page.HINTS]
 
 
+class Answer(ModalScreen[str]):
+    """A run's question, with room for the answer below it. Gives nothing if it is put off."""
+
+    BINDINGS = [
+        ("escape", "dismiss"),
+        in_turn("pageup", "turn(-1)"),
+        in_turn("pagedown", "turn(1)"),
+    ]
+    HINTS = [("enter", "answer"), ("^j", "new line"), ("pgup pgdn", "scroll"), ("esc", "later")]
+
+    def __init__(self, title: str, question: Sequence[Cell], text: str) -> None:
+        super().__init__()
+        self._question, self.editor = _Lines(title, question), _Editor(text)
+
+    def compose(self) -> ComposeResult:
+        yield self._question
+        yield self.editor
+        yield Static(hints(self.HINTS), classes="keys")
+
+    def on_mount(self) -> None:
+        self.set_focus(self.editor)
+
+    def action_turn(self, pages: int) -> None:
+        self._question.scroll_relative(y=pages * self._question.size.height, animate=False)
+
+    @on(_Editor.Entered)
+    def _answer(self) -> None:
+        if self.is_active:  # a second Enter may be on its way
+            self.dismiss(self.editor.text)
+
+
 class _Lines(ScrollView, can_focus=True):
     """Draws only what is in sight, so a diff may be of any length."""
 
     BINDINGS = [("j", "scroll_down"), ("k", "scroll_up"), ("space", "page_down")]
 
-    def __init__(self, lines: Sequence[Cell]) -> None:
+    def __init__(self, title: str, lines: Sequence[Cell]) -> None:
         super().__init__()
+        self.border_title = heading(title)
         self._given, self._width = lines, 0
         self._lines: list[Cell] = []
 

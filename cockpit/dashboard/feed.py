@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -15,7 +15,10 @@ from cockpit.core.errors import CockpitError
 from cockpit.core.records import Pane
 from cockpit.dashboard.board import Board, Group
 
-_BURST_SECONDS = 0.15
+_PACE_SECONDS = 0.15
+"""Between two reads, while news keeps coming."""
+_READS_AT_ONCE = 3
+"""After a quiet spell: a task's end is several events, and the last should not have to wait."""
 _CLOCK_SECONDS = 5
 """Time and cost grow with no event, so they are read this often while a task runs."""
 _RETRY_SECONDS = 3
@@ -115,7 +118,7 @@ class Feed:
     def _read(self, job: Job) -> None:
         patience: float | None = None
         has_failed = False
-        while not job.stopped.is_set():
+        for _ in _paced(job.stopped):
             self._stale.clear()
             try:
                 self._post(NewBoard(board := Board.read(job.client, self._shift)))
@@ -128,13 +131,19 @@ class Feed:
                 self._post(Note(str(error), "red", stays=True))
             if not job.stopped.is_set():
                 self._stale.wait(patience)
-            job.stopped.wait(_BURST_SECONDS)
 
     def _watch(self, pane: str, job: Job) -> None:
         while True:
             with suppress(CockpitError):  # the pane's row says what has become of it
-                for text in job.client.screens(pane):
+                for _, text in zip(_paced(job.stopped), job.client.screens(pane), strict=False):
                     self._post(NewScreen(pane, text))
-                    job.stopped.wait(_BURST_SECONDS)
             if job.stopped.wait(_RETRY_SECONDS):
                 return
+
+
+def _paced(stopped: threading.Event) -> Iterator[None]:
+    """Yields whenever the next read may start, until it is stopped."""
+    due = 0.0
+    while not stopped.wait(due - time.monotonic()):
+        yield
+        due = max(due + _PACE_SECONDS, time.monotonic() - (_READS_AT_ONCE - 1) * _PACE_SECONDS)

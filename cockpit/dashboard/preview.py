@@ -7,10 +7,11 @@ from itertools import islice
 from rich.cells import cell_len, chop_cells
 from rich.console import Console
 from rich.text import Text
+from textual.strip import Strip
 from textual.widget import Widget
 
 from cockpit.core.text import printable
-from cockpit.dashboard.table import Cell
+from cockpit.dashboard.table import Cell, strip
 
 _FILLER = re.compile(r"(\W)\1{3,}")
 _LONGEST_PARAGRAPH = 2000
@@ -19,25 +20,38 @@ _LONGEST_PARAGRAPH = 2000
 class Preview(Widget):
     def __init__(self) -> None:
         super().__init__()
-        self._shown: tuple[str, Sequence[Cell], str] = "", (), ""
+        self.auto_links = False
+        self._title, self._screen = "", ""
+        self._head: Sequence[Cell] = ()
+        self._lines: list[Cell] = []
 
     def show(self, title: str, head: Sequence[Cell] = (), screen: str = "") -> None:
         """As much as fits of the start of `head`, and below it of the end of `screen`."""
-        if self._shown != (title, head, screen):
-            self._shown = title, head, screen
-            self.border_title = heading(title)
-            self.refresh()
+        if title != self._title:
+            self._title, self.border_title = title, heading(title)
+        if (head, screen) != (self._head, self._screen):
+            self._head, self._screen = head, screen
+            self._fill()
 
-    def render(self) -> Text:
-        (_, head, screen), (width, height) = self._shown, self.size
+    def on_resize(self) -> None:
+        self._fill()
+
+    def render_line(self, y: int) -> Strip:
+        if y >= len(self._lines):
+            return Strip.blank(self.size.width, self.visual_style.rich_style)
+        return strip(Text.assemble(self._lines[y]), self, self.size.width)
+
+    def _fill(self) -> None:
+        (width, height), console, screen = self.size, self.app.console, self._screen
         if not width:
-            return Text()
-        lines = [*islice(wrapped(head, width, self.app.console), height // 2 if screen else height)]
+            return
+        lines = [*islice(wrapped(self._head, width, console), height // 2 if screen else height)]
         shown = re.sub(r"\n{3,}", "\n\n", printable(screen)).strip("\n").split("\n")
-        rows = [*wrapped(((_narrowed(row, width), "") for row in shown), width, self.app.console)]
+        rows = [*wrapped(((_narrowed(row, width), "") for row in shown), width, console)]
         if screen and (room := height - len(lines)) > 0:
             lines += rows if len(rows) <= room else [row for row in rows if row[0].strip()][-room:]
-        return Text("\n", no_wrap=True).join(Text(*line) for line in lines)
+        self._lines = lines
+        self.refresh()
 
 
 def heading(title: str) -> Text:

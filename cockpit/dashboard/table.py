@@ -1,6 +1,6 @@
 """A table that draws only the rows in sight, and drops columns as it gets narrower."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -9,9 +9,9 @@ from rich.text import Text
 from textual import events
 from textual.binding import Binding
 from textual.geometry import Size
-from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
+from textual.widget import Widget
 
 Cell = tuple[str, str]
 """A text and its style."""
@@ -40,18 +40,23 @@ class Table(ScrollView, can_focus=True):
         in_turn("end", "move(1000000)"),
     ]
 
-    class Moved(Message):
-        """The cursor or the focus has."""
-
-    def __init__(self, name: str, columns: Sequence[Column], empty: str) -> None:
+    def __init__(
+        self, name: str, columns: Sequence[Column], empty: str, moved: Callable[[], None]
+    ) -> None:
+        """`moved` is called when the human moves the cursor. A message would be a frame late."""
         super().__init__(id=name)
-        self.empty = empty
+        self.auto_links = False
+        self._empty, self._moved = empty, moved
         self._columns, self._title = columns, ""
         self._rows: Mapping[str, Sequence[Cell]] = {}
         self._keys: list[str] = []
         self._widths: list[int] = []
         self._chosen: str | None = None
         """Until the human chooses a row, the cursor is on whatever comes first."""
+
+    @property
+    def row_count(self) -> int:
+        return len(self._keys)
 
     @property
     def current(self) -> str | None:
@@ -81,16 +86,18 @@ class Table(ScrollView, can_focus=True):
     def rewind(self) -> None:
         self._chosen = None
         self._reveal()
+        self.refresh()
 
     def move(self, rows: int) -> None:
         if self._keys:
+            self.refresh_line(self._cursor + 1)
             self._chosen = self._keys[max(0, min(self._cursor + rows, len(self._keys) - 1))]
+            self.refresh_line(self._cursor + 1)
             self._reveal()
-            self.refresh()
 
     def action_move(self, rows: int) -> None:
         self.move(rows)
-        self.post_message(self.Moved())
+        self._moved()
 
     def action_turn(self, pages: int) -> None:
         self.action_move(pages * max(self.size.height - 2, 1))
@@ -98,10 +105,6 @@ class Table(ScrollView, can_focus=True):
     def on_click(self, event: events.Click) -> None:
         if event.y:
             self.action_move(self.scroll_offset.y + event.y - 1 - self._cursor)
-
-    def on_focus(self, event: events.Focus) -> None:
-        if not event.from_app_focus:
-            self.post_message(self.Moved())
 
     def on_resize(self) -> None:
         self._reveal()
@@ -120,7 +123,7 @@ class Table(ScrollView, can_focus=True):
             else:
                 line = self._line(cells, width)
         else:
-            line = Text.assemble((f" {self.empty}" if number == 0 else "", "dim"))
+            line = Text.assemble((f" {self._empty}" if number == 0 else "", "dim"))
         return strip(line, self, width)
 
     def _line(self, cells: Sequence[Cell], width: int) -> Text:
@@ -143,9 +146,10 @@ class Table(ScrollView, can_focus=True):
 
     def _reveal(self) -> None:
         top = min(self._cursor, max(self.scroll_offset.y, self._cursor - self.size.height + 2))
-        self.scroll_to(y=top, animate=False, force=True)
+        if top != self.scroll_target_y:  # even to stay would lay the whole screen out again
+            self.scroll_to(y=top, animate=False, force=True)
 
 
-def strip(line: Text, widget: ScrollView, width: int) -> Strip:
+def strip(line: Text, widget: Widget, width: int) -> Strip:
     drawn = Strip(line.render(widget.app.console)).adjust_cell_length(width)
-    return drawn.apply_style(widget.rich_style)
+    return drawn.apply_style(widget.visual_style.rich_style)

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import psutil
 from rich.text import Text
-from textual import on
 from textual.app import ComposeResult
 from textual.containers import Container, Vertical
 from textual.screen import Screen
@@ -25,17 +24,14 @@ _BESIDE, _HIGH = 130, 18
 
 
 class View(Screen[None]):
-    HORIZONTAL_BREAKPOINTS = [(0, "-stacked"), (_BESIDE, "-beside")]
-    VERTICAL_BREAKPOINTS = [(0, "-low"), (_HIGH, "-high")]
-
     def __init__(self, root: Path, board: Board) -> None:
         super().__init__()
         self.root, self.board = root, board
         self.group: Group | None = None
         """The only tasks that are listed, if not all."""
-        self.panes = Table("panes", wording.PANE_COLUMNS, "Nothing runs.")
-        self.runs = Table("runs", wording.RUN_COLUMNS, "")
-        self.tasks = Table("tasks", wording.TASK_COLUMNS, "None.")
+        self.panes = Table("panes", wording.PANE_COLUMNS, "Nothing runs.", self._move_on)
+        self.runs = Table("runs", wording.RUN_COLUMNS, "", self._move_on)
+        self.tasks = Table("tasks", wording.TASK_COLUMNS, "None.", self._move_on)
         self._summary, self._note = Static(id="summary"), Static(id="note")
         self._keys, self._preview = Static(classes="keys"), Preview()
         self._table, self._note_stays = self.panes, False
@@ -88,16 +84,18 @@ class View(Screen[None]):
         self._show_selected()
 
     def on_note(self, note: Note) -> None:
-        self._note.update(Text(printable(headline(note.text, 300)), note.style))
+        self._note.update(Text.assemble((printable(headline(note.text, 300)), note.style)))
         self._note.display, self._note_stays = bool(note.text), note.stays
 
     def on_fault(self, fault: Fault) -> None:
         raise fault.error
 
     def on_resize(self) -> None:
-        self.redraw()
+        self._fit()
 
-    @on(Table.Moved)
+    def on_descendant_focus(self) -> None:
+        self._follow_cursor()
+
     def _move_on(self) -> None:
         if not self._note_stays:
             self.on_note(Note(""))
@@ -108,8 +106,7 @@ class View(Screen[None]):
         self._show_keys()
 
     def redraw(self) -> None:
-        board, (width, height) = self.board, self.app.size
-        _set(self._summary, wording.summary(board, self.root.name, width))
+        board = self.board
         panes = [pane for pane in board.panes.values() if pane.pid != self._me.pid]
         self.panes.show("PANE", {pane.name: wording.pane_row(pane, board) for pane in panes})
         rows = {
@@ -119,13 +116,22 @@ class View(Screen[None]):
         }
         self.tasks.show((self.group or "all tasks").upper(), rows)
         self.runs.show("RUN", {run.id: wording.run_row(run, board) for run in board.runs.values()})
-        self.runs.display = bool(board.runs)
-        self.runs.styles.height = for_runs = min(len(board.runs) + 1, max(height // 8, 2))
+        self._fit()
+
+    def _fit(self) -> None:
+        """All that depends on the terminal's size."""
+        (width, height), runs = self.app.size, self.runs.row_count
+        is_beside, is_below = width >= _BESIDE, width < _BESIDE and height >= _HIGH
+        if is_beside != self.has_class("-beside"):
+            self.toggle_class("-beside")
+        self._preview.display, self.runs.display = is_beside or is_below, bool(runs)
+        self.runs.styles.height = for_runs = min(runs + 1, max(height // 8, 2))
         # The panes have the rows that they need, up to their share. The tasks have the rest.
-        room = (height - 2) * 3 // 5 if width < _BESIDE and height >= _HIGH else height - 4
-        room -= for_runs if board.runs else 0
-        needed = max(len(panes), 1) + 1
-        self.panes.styles.height = min(needed, max(room // 2, room - max(len(rows), 1) - 1, 2))
+        room = (height - 2) * 3 // 5 if is_below else height - 4
+        room -= for_runs if runs else 0
+        for_panes, for_tasks = (max(each.row_count, 1) + 1 for each in (self.panes, self.tasks))
+        self.panes.styles.height = min(for_panes, max(room // 2, room - for_tasks, 2))
+        _set(self._summary, wording.summary(self.board, self.root.name, width))
         self._follow_cursor()
 
     def _show_selected(self) -> None:

@@ -4,9 +4,9 @@ from rich.text import Text
 
 from cockpit.core.outcomes import trouble
 from cockpit.core.records import Pane, Run, Task
-from cockpit.core.states import PaneState, StepState, TaskState, needs_human
+from cockpit.core.states import PaneState, StepState, needs_human
 from cockpit.core.text import headline, listing, money, printable, span
-from cockpit.dashboard.board import Board, Group, Spend, waiting
+from cockpit.dashboard.board import Board, Group, Spend, has_failed, waiting
 from cockpit.dashboard.table import Cell, Column
 
 PANE_COLUMNS = [
@@ -48,6 +48,8 @@ def summary(board: Board, project: str, width: int) -> Text:
     """The top line. What matters least is left out first."""
     needy = board.calls
     counts = [Text(f"{len(of)} {g}", _OF_GROUPS[g]) for g, of in board.groups.items() if of]
+    if failed := board.failed_runs:
+        counts.insert(0, Text(f"{failed} failed run{'s' * (failed > 1)}", "bold red"))
     if needy:
         counts.insert(0, Text(f" {needy} need{'s' * (needy == 1)} you ", _CALLING))
     if not board.panes:
@@ -73,12 +75,7 @@ def pane_row(pane: Pane, board: Board) -> list[Cell]:
     if pane.reason and (pane.state is not PaneState.BUSY or not task):
         doing = _line(pane.reason.partition("\n")[0]), "" if is_needy else "dim"
     else:
-        doing = (
-            " · ".join(
-                filter(None, [_line(pane.reason or ""), _line(task.subject) if task else ""])
-            ),
-            "",
-        )
+        doing = _joined(_line(pane.reason or ""), _line(task.subject) if task else ""), ""
     is_shell = not pane.agent and pane.state is PaneState.IDLE
     return [
         (pane.name, "bold" if is_needy else ""),
@@ -108,7 +105,7 @@ def run_row(run: Run, board: Board) -> list[Cell]:
     state: Cell = run.state, "dim" if run.state.final else "cyan"
     if waiting(run):
         state = "waiting", _CALLING
-    elif run.state in (TaskState.FAILED, TaskState.INTERRUPTED):
+    elif has_failed(run):
         state = run.state, _OF_GROUPS[Group.ATTENTION]
     elif run.id in board.work:
         state = Group.TO_MERGE, _OF_GROUPS[Group.TO_MERGE]
@@ -117,7 +114,7 @@ def run_row(run: Run, board: Board) -> list[Cell]:
         state,
         (_line(run.flow), ""),
         (run.progress.partition(";")[0], ""),
-        (" · ".join(filter(None, [_at(run), _line(run.goal)])), ""),
+        (_joined(_at(run), _line(run.goal)), ""),
     ]
 
 
@@ -125,6 +122,10 @@ def _at(run: Run) -> str:
     """The steps that it waits for."""
     running = [step for step in run.steps if step.state is StepState.RUNNING and step.target]
     return listing([step.name for step in waiting(run) or running], 2)
+
+
+def _joined(*parts: str) -> str:
+    return " · ".join(filter(None, parts))
 
 
 def _line(text: str) -> str:

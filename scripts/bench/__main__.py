@@ -7,6 +7,7 @@ import tempfile
 
 from scripts.bench.agents import AGENTS
 from scripts.bench.branches import branches, large_branches
+from scripts.bench.dashboard import dashboard
 from scripts.bench.flows import graphs, stories
 from scripts.bench.hooks import hooks
 from scripts.bench.own import commands
@@ -21,7 +22,7 @@ PARTS = AGENTS | {
     part.__name__: part for part in (commands, branches, stories, graphs, proxy, report)
 }
 PARTS |= {part.__name__: part for part in (starts, proxy_start, echo, flood, panes, many_panes)}
-PARTS |= {part.__name__: part for part in (peer, plugin, large_branches, hooks)}
+PARTS |= {part.__name__: part for part in (peer, plugin, large_branches, hooks, dashboard)}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--rounds", type=int, default=30)
