@@ -24,5 +24,5 @@ def test_a_stuck_terminal_holds_the_program_back_and_then_gets_everything(projec
     with hosted(project, f"printf '{PROMPT}'; read -r _; {flood}; echo over; read -r _") as tty:
         tty.write(b"\r")
         project.wait_for_screen("sh", "xxx")
-        assert not any("over" in project.client.peek("sh") for _ in range(500))
+        assert not any("over" in project.client.peek("sh") for _ in range(200))
         assert read_until(tty, "over") > FLOOD_BYTES

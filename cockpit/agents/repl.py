@@ -26,6 +26,7 @@ from cockpit.core.states import PaneState
 from cockpit.pane.view import Delivery, Keystrokes, Outcome, View, squash
 
 _ONE_READ = 1024
+_LONGEST_ECHO = 1 << 16
 _STILL_SECONDS = 0.05
 _PROMPT_IS_GONE = Condition(PaneState.UNKNOWN, "it has printed past its prompt: press Enter there")
 _TOO_LONG = Failed("the program printed more than the 4 MiB that a pane keeps")
@@ -108,9 +109,11 @@ class Repl(Agent):
 
     async def _typed_turn(self, view: View) -> AsyncIterator[Signal]:
         start = self.memory["rested"]
-        shown = await self.host.transcript(start, view.output)
-        line, newline, rest = (shown or "").partition("\n")
         back = await self._prompt_is_back(view.human_enter, view, self.memory["prompt"])
+        # Until then only the typed line is needed, however much is printed after it.
+        end = view.output if back else min(view.output, view.human_enter + _LONGEST_ECHO)
+        shown = await self.host.transcript(start, end)
+        line, newline, rest = (shown or "").partition("\n")
         if line.strip() and (newline or back or view.output > view.human_enter):
             yield Accepted(line.strip(), None)
         if back:

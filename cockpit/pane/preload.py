@@ -22,18 +22,14 @@ def preload_emulator(cache: Path) -> None:
     """Where `cache` cannot be used, this does nothing, and the ordinary import does the work."""
     if "pyghostty" in sys.modules:
         return
+    code = None
     with suppress(OSError):
         cache.mkdir(mode=0o700, exist_ok=True)
         kept = cache / f"emulator-{_version():08x}"
-        with open(os.open(kept, os.O_RDWR | os.O_CREAT, 0o600), "r+b") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)  # of many hosts that start at once, one parses
-            checksum, code = file.read(_CHECKSUM_BYTES), file.read()
-            if not code or checksum != _checksum(code):
-                code = _parse()
-                file.seek(0)
-                file.write(_checksum(code) + code)
-                file.truncate()
-                return
+        with open(os.open(kept, os.O_RDWR | os.O_CREAT, 0o600), "rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # of many hosts that start at once, one parses
+            code = _read(kept) or _renew(kept)
+    if code:
         _import_with(code)
 
 
@@ -50,13 +46,29 @@ def _checksum(code: bytes) -> bytes:
     return crc32(code).to_bytes(_CHECKSUM_BYTES)
 
 
-def _parse() -> bytes:
+def _read(kept: Path) -> bytes | None:
+    content = kept.read_bytes()
+    code = content[_CHECKSUM_BYTES:]
+    return code if content[:_CHECKSUM_BYTES] == _checksum(code) else None
+
+
+def _renew(kept: Path) -> bytes | None:
+    """In another process, since the parser's memory would stay with this one."""
+    import subprocess
+
+    command = [sys.executable, "-P", "-m", __name__, str(kept)]
+    subprocess.run(command, input=b"", capture_output=True)
+    return _read(kept)
+
+
+def _write(kept: Path) -> None:
     """The declarations as what cffi calls an out-of-line module, compiled."""
     from cffi.recompiler import make_py_source
     from pyghostty import ffi
 
     make_py_source(ffi, "declarations", source := StringIO())
-    return marshal.dumps(compile(source.getvalue(), "declarations", "exec"))
+    code = marshal.dumps(compile(source.getvalue(), "declarations", "exec"))
+    kept.write_bytes(_checksum(code) + code)
 
 
 def _import_with(code: bytes) -> None:
@@ -70,3 +82,7 @@ def _import_with(code: bytes) -> None:
         import_module("pyghostty")
     finally:
         del sys.modules["cffi"]
+
+
+if __name__ == "__main__":
+    _write(Path(sys.argv[1]))

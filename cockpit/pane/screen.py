@@ -1,20 +1,22 @@
 """The terminal emulator. No other module knows which one it is."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 
 from pyghostty import Terminal, ffi, lib
 
 from cockpit.core.wire import Json
 
 _BRACKETED_PASTE = 2004
-_LINES_AT_ONCE = 2000
-"""A row takes memory for each of its cells, however short its text."""
+_BATCH = re.compile(rb"(?:[^\n]*+\n){0,1999}[^\n]*")
+"""The lines that are rendered at once. A row takes memory for each of its cells, however short its text."""
 
 
 class Screen:
     def __init__(self, columns: int, rows: int, reply: Callable[[bytes], None] | None) -> None:
         """`reply` gets the answers to the program's queries, where no real terminal gives them."""
-        self._terminal = Terminal(columns, rows, scrollback=0, fg=(220, 220, 220), bg=(0, 0, 0))
+        self._terminal = Terminal(columns, rows, fg=(220, 220, 220), bg=(0, 0, 0))
+        _limit_scrollback(self._terminal, 0)  # it then scrolls in place, which is much faster
         self._terminal.on_reply(reply)
 
     def feed(self, output: bytes) -> None:
@@ -54,17 +56,26 @@ class Screen:
 
     def render(self, output: bytes) -> str:
         """What `output` would show by itself on an endless screen, with long lines whole."""
-        lines = output.split(b"\n")
-        batches = (lines[n : n + _LINES_AT_ONCE] for n in range(0, len(lines), _LINES_AT_ONCE))
-        return "\n".join(self._render(b"\n".join(batch)) for batch in batches)
+        return "\n".join(map(self._render, _batches(output)))
 
     def _render(self, output: bytes) -> str:
         columns, rows = self._terminal.size
         with Terminal(columns, rows, scrollback=len(output) + rows) as scratch:
-            # There is also a limit in bytes, which the wrapper has no argument for.
-            lib.ghostty_terminal_set(
-                scratch._t[0], lib.GHOSTTY_TERMINAL_OPT_SCROLLBACK_MAX_BYTES, ffi.NULL
-            )
+            _limit_scrollback(scratch, None)
             # The dots keep white space at either end from being trimmed.
             scratch.feed(b".\r\n" + output + b"\x18\r\n.")
             return str(scratch.contents()).removeprefix(".\n").removesuffix("\n.")
+
+
+def _batches(output: bytes) -> Iterator[bytes]:
+    """Without the line feed between one and the next."""
+    start = 0
+    while start <= len(output) and (batch := _BATCH.match(output, start)):
+        yield batch[0]
+        start = batch.end() + 1
+
+
+def _limit_scrollback(terminal: Terminal, size: int | None) -> None:
+    """In bytes. The wrapper has an argument only for the limit in lines."""
+    limit = ffi.NULL if size is None else ffi.new("size_t*", size)
+    lib.ghostty_terminal_set(terminal._t[0], lib.GHOSTTY_TERMINAL_OPT_SCROLLBACK_MAX_BYTES, limit)

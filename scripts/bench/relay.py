@@ -41,6 +41,8 @@ def flood(rounds: int) -> None:
             with hosted(project, script) as tty:
                 host = psutil.Process(project.pane("sh").host_pid)
                 before = _memory(host)
+                _type(tty, "first\r", "end-first")
+                full = _memory(host)  # a `repl` pane keeps the last 4 MiB
                 shown = _speed(megabytes, lambda mark: _type(tty, f"{mark}\r", f"end-{mark}"))
                 after = _memory(host)
             project.wait_for_state("sh", "dead")
@@ -49,7 +51,8 @@ def flood(rounds: int) -> None:
         for where, speed in ("on a terminal", shown), ("headless", headless):
             work = f"A flood of {kind} lines, {where}"
             row(work, speed, floor, "bare PTY", unit="MB/s", at_least=20)
-        row(f"The host after those {FLOODS * FLOOD_MB} MB", after, before, "before", unit="MB")
+        row(f"The host's memory (PSS) after {FLOOD_MB} MB", full, before, "before", unit="MB")
+        row(f"And after {FLOODS * FLOOD_MB} MB more", after, full, "before those", unit="MB")
 
 
 def _speed(megabytes, pour):
