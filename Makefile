@@ -1,11 +1,7 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH)
 
-<<<<<<< Updated upstream
-.PHONY: install tools demo test lint docs bench soak lock
-=======
-.PHONY: install tools demo test lint wheel bench soak lock
->>>>>>> Stashed changes
+.PHONY: install tools demo test lint docs wheel bench soak lock
 
 install: .venv/installed
 
@@ -31,13 +27,11 @@ lint: install
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 
-<<<<<<< Updated upstream
 docs: install
 	.venv/bin/python -m scripts.references
-=======
+
 wheel: install
 	scripts/check-wheel
->>>>>>> Stashed changes
 
 bench: tools
 	scripts/install-tools peer
