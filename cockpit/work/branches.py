@@ -54,7 +54,7 @@ class Branches:
             async with self.landing:  # an empty one may be being cleared away
                 pass
         if name not in self._ledger.branches():
-            user = await git(self._repository.head)
+            user = self._repository.head()
             await git(self._repository.create_branch, name, user.commit)
             self._ledger.save_branch(Branch(name, COCKPIT, user.branch, user.commit))
         return name
@@ -62,9 +62,9 @@ class Branches:
     async def diff(self, name: str) -> str:
         task, known = await self._save_and_find(name, Caller())
         if known:
-            work = await self.at_tip(known)
-            tip = await git(self._repository.tip, work.onto or "")
-            start = tip or (await git(self._repository.head)).commit
+            work = self.at_tip(known)
+            tip = self._repository.tip(work.onto or "")
+            start = tip or self._repository.head().commit
             return await git(self._repository.diff, start, work.head)
         if task and task.base and task.commit:
             return await git(self._repository.diff, task.base, task.commit)
@@ -75,7 +75,7 @@ class Branches:
             return self._workshop.project_in(space.tree)
         if not (known := (await self._save_and_find(name, Caller()))[1]):
             raise self._nothing_in(name)
-        work = await self.at_tip(known)
+        work = self.at_tip(known)
         if rescued := await self._workshop.rescue(self._workshop.worktree(_trial(work))):
             tell(rescued)
         async with self._workshop.scratch(_trial(work), work.head) as tree:
@@ -104,9 +104,9 @@ class Branches:
             raise self._nothing_in(name)
         return work
 
-    async def at_tip(self, work: Branch) -> Branch:
+    def at_tip(self, work: Branch) -> Branch:
         """With any commits that the user has added."""
-        tip = await git(self._repository.tip, work.name)
+        tip = self._repository.tip(work.name)
         if (space := self._holder(work.name)) and space.in_use:
             return work  # mid-turn, the tip has not been past the gate
         return replace(work, head=tip or work.head)
@@ -120,7 +120,7 @@ class Branches:
         with _noted(notes):
             if space:
                 await space.follow(mid_turn=space.plan.name == caller.name)
-            if not (space and space.in_use) and await git(self._repository.tip, work.name) == head:
+            if not (space and space.in_use) and self._repository.tip(work.name) == head:
                 await git(self._repository.delete_branch, work.name)
         with _noted(notes):
             if (trial := self._workshop.worktree(_trial(work))).path.exists():
@@ -141,7 +141,7 @@ class Branches:
         """What to say if its own work keeps an orchestrator from the user's current branch."""
         space = self.workspaces.get(pane)
         work = space and space.plan.role.delegates and self._ledger.branches().get(space.home)
-        if not work or work.onto == (await git(self._repository.head)).branch:
+        if not work or work.onto == self._repository.head().branch:
             return None
         return (
             f"{pane} does not see your current branch: it has unmerged work for "
@@ -174,7 +174,7 @@ class Branches:
             for work in self._ledger.branches().values():
                 if self._users_of(work):
                     continue
-                tip = await git(self._repository.tip, work.name)
+                tip = self._repository.tip(work.name)
                 if await git(self._repository.contains, work.onto or "", tip or work.head):
                     await self.land(work, tip or work.head, "merged", Caller())
                 elif not tip:

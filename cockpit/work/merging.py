@@ -48,8 +48,8 @@ class Merger:
             found = [await self.branches.to_land(name, caller) for name in names]
             if not (known := {work.name: work for work in found if work}):
                 return {"merged": [], "into": None, "commit": None, "checks": [], "notes": []}
-            works = [await self.branches.at_tip(work) for work in known.values()]
-            onto = await self._destination(works)
+            works = [self.branches.at_tip(work) for work in known.values()]
+            onto = self._destination(works)
             for work in works:
                 await self._check_rights(work, onto, caller)
             checks = self._checks(works) if check else {}
@@ -70,7 +70,7 @@ class Merger:
     async def check_whole(self, branch: str, panes: list[str]) -> tuple[list[str], str | None]:
         """The checks of those panes, and how the first of them fails at the branch's tip."""
         checks = self._checks([Branch(branch, pane, None, "") for pane in panes])
-        if checks and (tip := await git(self._repository.tip, branch)):
+        if checks and (tip := self._repository.tip(branch)):
             async with self._workshop.scratch(".merge", tip) as tree:
                 for command, pane in checks.items():
                     if not (outcome := await self._workshop.check(command, pane, tree)).passed:
@@ -88,8 +88,8 @@ class Merger:
             if work.pane in panes and is_own(work.name, work.pane)
         ]
 
-    async def _destination(self, works: list[Branch]) -> str:
-        current = (await git(self._repository.head)).branch
+    def _destination(self, works: list[Branch]) -> str:
+        current = self._repository.head().branch
         ontos = {work.onto or current for work in works}
         if len(ontos) > 1:
             raise BadInput("These started from different branches. Merge them one at a time.")
@@ -136,7 +136,7 @@ class Merger:
     ) -> str:
         while True:
             await git(self._repository.check_ready, onto)
-            if not (old := await git(self._repository.tip, onto)):
+            if not (old := self._repository.tip(onto)):
                 raise CockpitError(
                     f"The branch {onto}, which this work started from, is gone. "
                     f"Bring it back, or merge by hand: git merge {works[0].name}"
@@ -150,7 +150,7 @@ class Merger:
                 async with self._workshop.scratch(".merge", new) as tree:
                     for work in rest:
                         await self._join(tree, work, onto)
-                    new = (await git(tree.head)).commit
+                    new = tree.head().commit
                     for command, pane in checks.items():
                         tell(f"Checking the result: {command}")
                         await self._check(tree, command, pane, old, onto)

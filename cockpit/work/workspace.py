@@ -130,30 +130,30 @@ class Workspace:
             await self._save_strays()
             await self._go_home()
 
-    async def _position(self) -> Branch:
+    def _position(self) -> Branch:
         if position := self._ledger.position(self.plan.name):
             return position
-        user, here = await git(self._repository.head), await git(self.tree.head)
+        user, here = self._repository.head(), self.tree.head()
         return Branch(self.home, self.plan.name, user.branch, here.commit)
 
     async def _catch_up(self, task: Task, at: Branch) -> None:
         """A follow-up goes on from the latest work, and is left any conflict with that."""
-        if not (tip := await git(self._repository.tip, at.onto or "")):
+        if not (tip := self._repository.tip(at.onto or "")):
             return
         conflicts = await git(self.tree.take_in, tip)
-        head = (await git(self.tree.head)).commit
+        head = self.tree.head().commit
         with self._ledger.transaction():
             self._keep(replace(at, head=head))
             self._ledger.amend(task.id, base=tip, commit=head, conflicts=conflicts or None)
 
     async def _undo_catching_up(self) -> None:
         """A follow-up that ended before it began leaves no conflict on the branch."""
-        at = await self._position()
+        at = self._position()
         for task in self._ledger.tasks_on(at.name)[-1:]:
             if not task.state.final or any(turn.started for turn in self._ledger.turns(task.id)):
                 return
             if task.conflicts:
-                tip = await git(self._repository.tip, at.name)
+                tip = self._repository.tip(at.name)
                 if not (task.commit == tip == at.head and await self._is_untouched(at)):
                     return
                 before = replace(at, head=await git(self._repository.parent, at.head))
@@ -164,7 +164,7 @@ class Workspace:
 
     async def _is_vacant(self, branch: str, at: Branch | None) -> bool:
         """Whether no work or checkout of another's is on a branch, with the worktree at `at`."""
-        if not (tip := await git(self._repository.tip, branch)):
+        if not (tip := self._repository.tip(branch)):
             return True
         holders = await git(self._repository.holders, branch)
         is_held = any(holder.top != self.tree.path.resolve() for holder in holders)
@@ -172,15 +172,15 @@ class Workspace:
 
     async def _start_of(self, branch: str, onto: str | None = None) -> Branch:
         if work := self._ledger.branches().get(branch):
-            head = await git(self._repository.tip, branch) or work.head
+            head = self._repository.tip(branch) or work.head
             return replace(work, pane=self.plan.name, head=head)
         if not await self._is_vacant(branch, self._ledger.position(self.plan.name)):
             branch = spare_for(branch)
         if onto:
-            if not (tip := await git(self._repository.tip, onto)):
+            if not (tip := self._repository.tip(onto)):
                 raise GitError(f"The branch {onto}, which it was to start from, is gone.")
             return Branch(branch, self.plan.name, onto, tip)
-        user = await git(self._repository.head)
+        user = self._repository.head()
         return Branch(branch, self.plan.name, user.branch, user.commit)
 
     async def _move(self, to: Branch, *, attached: bool = False) -> None:
@@ -202,7 +202,7 @@ class Workspace:
             await git(self._repository.delete_branch, left.name)
 
     async def _is_untouched(self, at: Branch) -> bool:
-        return (await git(self.tree.head)).commit == at.head and await git(self.tree.is_clean)
+        return self.tree.head().commit == at.head and await git(self.tree.is_clean)
 
     async def _follow_in_place(self) -> bool:
         """If no file need change, none is looked at: any edits would be carried home anyway."""
@@ -211,7 +211,7 @@ class Workspace:
             return False
         home = await self._start_of(self.home)
         is_there = at == home if at.name == home.name else at.head == home.head
-        if not (is_there and await git(self.tree.rests_at, home.head)):
+        if not (is_there and self.tree.rests_at(home.head)):
             return False
         if at != home:
             self._ledger.set_position(self.plan.name, home)
@@ -220,7 +220,7 @@ class Workspace:
 
     async def _follow(self) -> None:
         await self._undo_catching_up()
-        at = await self._position()
+        at = self._position()
         lingers = at.name != self.home and at.name in self._ledger.branches()
         if not lingers and await self._is_untouched(at):
             await self._go_home()
@@ -231,17 +231,17 @@ class Workspace:
             await self._move(home)
             return
         await self._move(home, attached=True)
-        tip = await git(self._repository.tip, home.onto) if home.onto else None
+        tip = self._repository.tip(home.onto) if home.onto else None
         if tip is not None and await git(self.tree.follow, tip):
-            self._keep(replace(home, head=(await git(self.tree.head)).commit))
+            self._keep(replace(home, head=self.tree.head().commit))
         await git(self.tree.release)
 
     async def _save_strays(self) -> Violation | None:
         await self._undo_catching_up()
-        at = await self._position()
+        at = self._position()
         if await self._is_untouched(at):
             return None
-        if at.name != self.home and (await git(self.tree.head)).commit == at.head:
+        if at.name != self.home and self.tree.head().commit == at.head:
             home = await self._start_of(self.home)
             if await git(self.tree.carry, home.head):  # else they are edits to that task's work
                 self._ledger.set_position(self.plan.name, home)
@@ -249,9 +249,9 @@ class Workspace:
         return await self._save(None)
 
     async def _save(self, task: Task | None) -> Violation | None:
-        name, at = self.plan.name, await self._position()
+        name, at = self.plan.name, self._position()
         branch = (task and task.branch) or at.name
-        is_on_it = (await git(self.tree.head)).branch == branch
+        is_on_it = self.tree.head().branch == branch
         if not is_on_it and not await self._is_vacant(branch, replace(at, name=branch)):
             branch = spare_for(branch)  # someone else has moved or taken it meanwhile
         task_id = task.id if task else None

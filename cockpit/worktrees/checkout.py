@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from cockpit.worktrees.git import Git, GitError, nul_ended
-from cockpit.worktrees.gitdir import GitDir, is_hash, read
+from cockpit.worktrees.gitdir import GitDir, is_hash
 
 SUBMODULE = "160000"
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10}
@@ -37,6 +37,8 @@ _compared: dict[tuple[str, str], list[Change]] = {}
 @dataclass
 class Status:
     tracked: list[str] = field(default_factory=list)
+    edited: list[str] = field(default_factory=list)
+    """Those of the tracked that are files still, with other contents."""
     new: list[str] = field(default_factory=list)
     """A repository inside the checkout is one entry, which ends with a slash."""
     free: list[str] = field(default_factory=list)
@@ -66,13 +68,13 @@ class Checkout:
     def resolve(self, ref: str) -> str | None:
         if loose := self.gitdir.loose(ref):
             return loose
-        if self.gitdir.lacks(ref):
-            return None
+        if self.gitdir.is_packed_or_absent(ref):
+            return self.gitdir.packed(ref)
         return self.git.attempt("rev-parse", "-q", "--verify", ref).output.strip() or None
 
     def branch(self) -> str | None:
         """The one that HEAD is on."""
-        ref = read(self.gitdir.path / "HEAD").removeprefix("ref: ")
+        ref = self.gitdir.read("HEAD").removeprefix("ref: ")
         if ref == "refs/heads/.invalid":  # the refs are in a reftable
             ref = self.git.attempt("symbolic-ref", "-q", "HEAD").output.strip()
         return ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None
@@ -101,6 +103,7 @@ class Checkout:
                     status.free_but_staged.append(path)
                     continue
                 status.tracked.append(path)
+                status.edited += [path] * (states == ".M" and submodule.startswith("N"))
                 status.unmerged += [path] * (kind == "u")
                 status.submodules += [path] * submodule.startswith("S")
         return status
@@ -116,10 +119,14 @@ class Checkout:
 
     def stage(self, status: Status) -> None:
         self.unstage(status.free_but_staged)
-        if status.tracked:
+        paths = [path for path in status.new if not path.endswith("/")]
+        if status.tracked == status.edited:  # git need not go through all files again
+            paths += status.edited
+        else:
             self.git("add", "--update")
-        if new := nul_ended(path for path in status.new if not path.endswith("/")):
-            self.git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=new)
+        if paths:
+            options = ("--add", "--remove", "--replace", "-z", "--stdin")
+            self.git("update-index", *options, stdin=nul_ended(paths))
 
     def unstage(self, paths: list[str]) -> None:
         """The files stay, untracked."""

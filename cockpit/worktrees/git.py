@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -9,6 +10,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from cockpit.core.errors import CockpitError
@@ -120,8 +122,9 @@ class Git:
             try:
                 process = subprocess.Popen(
                     command,
+                    executable=_program(self.env.get("PATH")),
                     env=self.env,
-                    stdin=subprocess.PIPE,
+                    stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
                     stdout=subprocess.PIPE,
                     stderr=errors,
                     start_new_session=True,
@@ -138,6 +141,11 @@ class Git:
             errors.seek(0)
             complaint = excerpt(errors.read() or output, 2000) if process.returncode else ""
             return Result(process.returncode, os.fsdecode(output), complaint)
+
+
+@cache
+def _program(path: str | None) -> str | None:
+    return shutil.which("git", path=path or os.defpath)
 
 
 def _end_group(process: subprocess.Popen[bytes]) -> None:

@@ -3,7 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -40,10 +40,11 @@ def prefix_of(folder: Path) -> str:
     return "".join(f"{part}/" for part in folder.relative_to(top_of(folder) or folder).parts)
 
 
-def read(path: Path) -> str:
+def read(path: Path | str) -> str:
     """Nothing if it is not there."""
     try:
-        return os.fsdecode(path.read_bytes()).rstrip("\r\n")
+        with open(path, "rb", buffering=0) as file:
+            return os.fsdecode(file.read()).rstrip("\r\n")
     except OSError:
         return ""
 
@@ -57,68 +58,89 @@ def signature(path: Path) -> list[int]:
     return [found.st_mtime_ns, found.st_size]
 
 
+@lru_cache(maxsize=1024)
+def _resolved(folder: Path, link: str) -> Path:
+    return (folder / link).resolve()
+
+
 @dataclass(frozen=True)
 class GitDir:
-    """The folder with one checkout's HEAD and index."""
+    """The folder with one checkout's HEAD and index.
+
+    A task reads it some hundred times, so names are joined as text: `Path` is slower than the read.
+    """
 
     path: Path
 
     @classmethod
     def of(cls, top: Path) -> "GitDir":
-        link = read(top / ".git").removeprefix("gitdir: ")
-        return cls((top / (link or ".git")).resolve())
+        link = read(f"{top}/.git").removeprefix("gitdir: ")
+        return cls(_resolved(top, link or ".git"))
+
+    def read(self, name: str) -> str:
+        return read(f"{self.path}/{name}")
+
+    def has(self, name: str) -> bool:
+        return os.access(f"{self.path}/{name}", os.F_OK)
 
     @cached_property
     def common(self) -> Path:
         """The folder that all checkouts of the repository share."""
-        return (self.path / read(self.path / "commondir")).resolve()
+        return _resolved(self.path, self.read("commondir"))
 
     @property
     def is_linked(self) -> bool:
         """Whether it is that of a worktree, and not the repository's first checkout."""
-        return (self.path / "commondir").exists()
+        return self.has("commondir")
 
     def registered(self) -> list["GitDir"]:
         """Those of all the repository's worktrees."""
-        return [GitDir(link.parent) for link in (self.common / "worktrees").glob("*/gitdir")]
+        try:
+            names = os.listdir(f"{self.common}/worktrees")
+        except OSError:
+            return []
+        found = (GitDir(_resolved(self.common, f"worktrees/{name}")) for name in names)
+        return [gitdir for gitdir in found if gitdir.has("gitdir")]
 
     def linked_top(self) -> Path:
-        return (self.path / read(self.path / "gitdir")).parent.resolve()
+        return _resolved(self.path, os.path.dirname(self.read("gitdir")))
 
     def linked(self) -> dict[Path, "GitDir"]:
         return {gitdir.linked_top(): gitdir for gitdir in self.registered()}
 
     def may_hold(self, branch: str) -> bool:
         """A quick first look. With a reftable, HEAD always names the branch `.invalid`."""
-        is_on = read(self.path / "HEAD").endswith((f"/{branch}", "/.invalid"))
+        is_on = self.read("HEAD").endswith((f"/{branch}", "/.invalid"))
         return is_on or self.branch_to_return_to() == branch
 
     def loose(self, ref: str) -> str | None:
-        """The commit, if a plain file holds it. Otherwise git must be asked."""
-        content = read(self.path / ref if ref == "HEAD" else self.common / ref)
+        """The commit, if a file of its own holds it."""
+        content = self.read(ref) if ref == "HEAD" else read(f"{self.common}/{ref}")
         if ref == "HEAD" and content.startswith("ref: refs/"):
             return self.loose(content.removeprefix("ref: "))
         return content if is_hash(content) else None
 
-    def lacks(self, ref: str) -> bool:
-        """Whether it surely is no ref. git packs one before it removes its file."""
-        if not ref.startswith("refs/") or os.path.isfile(self.common / ref):
-            return False
-        is_packed = f" {ref}\n" in read(self.common / "packed-refs") + "\n"
-        return not is_packed and not os.path.exists(self.common / "reftable")
+    def packed(self, ref: str) -> str | None:
+        """Ask after `loose`: git packs a ref before it removes its file."""
+        before, found, _ = f"{read(f'{self.common}/packed-refs')}\n".partition(f" {ref}\n")
+        return before.rpartition("\n")[2] if found else None
+
+    def is_packed_or_absent(self, ref: str) -> bool:
+        places = (f"{self.common}/{name}" for name in (ref, "reftable/tables.list"))
+        return ref.startswith("refs/") and not any(map(os.path.isfile, places))
 
     def operations(self) -> list[str]:
         """The git commands that are half done here."""
-        found = [name for mark, name in _OPERATIONS.items() if (self.path / mark).exists()]
+        found = [name for mark, name in _OPERATIONS.items() if self.has(mark)]
         return [name for name in dict.fromkeys(found) if name != "rebase" or "am" not in found]
 
     def rebasing(self, fact: str) -> str:
         """`head-name` or `orig-head` of a rebase that is under way."""
-        return read(self.path / "rebase-merge" / fact) or read(self.path / "rebase-apply" / fact)
+        return self.read(f"rebase-merge/{fact}") or self.read(f"rebase-apply/{fact}")
 
     def branch_to_return_to(self) -> str | None:
         """Where a rebase or a bisection started."""
-        name = self.rebasing("head-name") or read(self.path / "BISECT_START")
+        name = self.rebasing("head-name") or self.read("BISECT_START")
         if not name or name == "detached HEAD" or is_hash(name):
             return None
         return name.removeprefix("refs/heads/")

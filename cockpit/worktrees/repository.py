@@ -1,4 +1,4 @@
-"""The user's checkout. Only `advance` changes it."""
+"""The user's checkout. Only `advance` changes it. `head` and `tip` are too quick for a thread."""
 
 import os
 import shutil
@@ -14,7 +14,7 @@ from cockpit.worktrees import free as free_files
 from cockpit.worktrees.advance import fast_forward, refuse_if_busy
 from cockpit.worktrees.checkout import Checkout, Head
 from cockpit.worktrees.git import Git, GitError, as_text
-from cockpit.worktrees.gitdir import GitDir, read, signature, top_of
+from cockpit.worktrees.gitdir import GitDir, signature, top_of
 
 HOOK_SECONDS = 300.0
 
@@ -50,7 +50,7 @@ class Repository:
         gitdir = self.checkout.gitdir
         stores = [gitdir.common / "packed-refs", gitdir.path / "logs/HEAD"]
         stores += [folder / "reftable/tables.list" for folder in (gitdir.common, gitdir.path)]
-        return read(gitdir.path / "HEAD"), gitdir.loose("HEAD"), str([*map(signature, stores)])
+        return gitdir.read("HEAD"), gitdir.loose("HEAD"), str([*map(signature, stores)])
 
     def changed_files(self, free: Sequence[str] = ()) -> list[str]:
         return Checkout(self.checkout.git, partial(free_files.matches, free)).status().paths
@@ -65,7 +65,7 @@ class Repository:
             with suppress(FileNotFoundError):
                 # With its time, by which git knows the entries that it must not trust.
                 shutil.copy2(self.checkout.gitdir.path / "index", index)
-            git = self.committer().using({"core.splitIndex": "false"})
+            git = self.checkout.git.using(self.identity() | {"core.splitIndex": "false"})
             copy = Checkout(git.with_env(GIT_INDEX_FILE=index), partial(free_files.matches, free))
             copy.stage(copy.status())
             tree = copy.git("write-tree")
@@ -150,19 +150,18 @@ class Repository:
                     "Switch to another one there, and try again."
                 )
 
-    def committer(self) -> Git:
-        """git with a name and an address: the user's, where they have set them."""
+    def identity(self) -> dict[str, str]:
+        """Settings that give git a name and an address, where the user has not."""
         config = self._read_config()
         fallback = _IDENTITY | {"user.email": self.checkout.git.env.get("EMAIL", "")}
-        unset = {k: fallback[k] or _IDENTITY[k] for k in _IDENTITY if not config.get(k)}
-        return self.checkout.git.using(unset)
+        return {k: fallback[k] or _IDENTITY[k] for k in _IDENTITY if not config.get(k)}
 
     def with_hooks(self, git: Git) -> Git | None:
         """`git`, running the user's hooks. None if they have none for commits or merges."""
         named = self._read_config().get("core.hookspath") or self.checkout.gitdir.common / "hooks"
         # A relative folder, such as husky's, is often ignored and so missing from a worktree.
         for folder in (top / os.path.expanduser(named) for top in (self.top, git.folder)):
-            if any(os.access(folder / hook, os.X_OK) for hook in _HOOKS):
+            if any(os.access(f"{folder}/{hook}", os.X_OK) for hook in _HOOKS):
                 return git.using({"core.hooksPath": str(folder)}, HOOK_SECONDS)
         return None
 

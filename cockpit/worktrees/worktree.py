@@ -39,6 +39,7 @@ class Worktree:
         self.path = path
         self._top = path.resolve()
         self._repository = repository
+        self._git = repository.checkout.git.inside(self._top)
         self._free = tuple(free)
         self._remembers = False
         self._found_clean: Status | None = None
@@ -206,13 +207,11 @@ class Worktree:
         return Redirection(self._repository.top, self._top, store).apply(env, cwd.resolve())
 
     def _open(self, to_write: bool = False) -> Checkout:
-        if not GitDir.of(self._top).is_linked:
-            raise GitError(f"The worktree {self.path} is gone. Restart its pane to get a new one.")
         notes = cache(self._notes)
-        git = self._repository.committer() if to_write else self._repository.checkout.git
-        checkout = Checkout(
-            git.inside(self._top), lambda path: notes().covers(path) or matches(self._free, path)
-        )
+        git = self._git.using(self._repository.identity()) if to_write else self._git
+        checkout = Checkout(git, lambda path: notes().covers(path) or matches(self._free, path))
+        if not checkout.gitdir.is_linked:
+            raise GitError(f"The worktree {self.path} is gone. Restart its pane to get a new one.")
         if to_write:
             self._found_clean = None
             furnish.clear_stale_locks(checkout)
