@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import site
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -55,6 +56,8 @@ def pane_environment(
     if pane.agent:  # what the human leaves running in their own shell is theirs
         env |= processes.owner_mark(paths) | {PANE_VARIABLE: pane.name}
         env["PATH"] = os.pathsep.join([str(paths.runtime / "bin"), env.get("PATH", os.defpath)])
+    if "HOME" in pane.env and Path(__file__).is_relative_to(site.getusersitepackages()):
+        env.setdefault("PYTHONUSERBASE", site.getuserbase())  # where `pip install --user` put us
     if token:
         env[CALLER_VARIABLE] = token
     if pane.model:

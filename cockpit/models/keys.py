@@ -11,7 +11,8 @@ from cockpit.models.catalog import REFERENCE, Catalog
 OPENAI_KEY, HIDDEN_OPENAI_KEY = "OPENAI_API_KEY", "COCKPIT_OPENAI_API_KEY"
 
 _PLUMBING = re.compile(
-    r"PATH|HOME|LANG|LC_\w+|TZ|TMPDIR|SSL_\w+|\w+_CA_BUNDLE|(HTTPS?|ALL|NO)_PROXY", re.IGNORECASE
+    r"PATH|HOME|LANG|LC_\w+|TZ|TMPDIR|SSL_\w+|\w+_CA_BUNDLE|(HTTPS?|ALL|NO)_PROXY|PYTHONUSERBASE",
+    re.IGNORECASE,
 )
 # Where a provider's variables do not start with its own name.
 _PREFIXES = {
