@@ -1,7 +1,6 @@
 """The command that shows the dashboard."""
 
-import sys
-
+from cockpit.cli import output
 from cockpit.cli.parsing import command
 from cockpit.core.errors import BadInput
 
@@ -12,7 +11,7 @@ def dash() -> int | None:
 
     Example: cockpit dash
     """
-    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+    if not output.is_interactive():
         raise BadInput("The dashboard needs a terminal. For a script: cockpit status --json")
     from cockpit.dashboard.app import Dashboard
 

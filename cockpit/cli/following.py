@@ -1,15 +1,26 @@
 """What tasks and runs have in common on the command line."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from cockpit.cli import output, progress
+from cockpit.client import Client
 from cockpit.core.errors import CockpitError, ExitCode
 from cockpit.core.records import Run, Task, is_run
 from cockpit.core.states import TaskState
 
 
-def print_started(started: Task | Run, as_json: bool) -> int:
+def follow(
+    client: Client,
+    started: Task | Run,
+    await_it: Callable[[Client, str, float | None, bool], int],
+    wait: bool,
+    timeout: float | None,
+    as_json: bool,
+) -> int:
+    """Wait for it if that was asked, and else print its id."""
+    if wait or timeout is not None:
+        return await_it(client, started.id, timeout, as_json)
     output.show(as_json, started.to_json(), started.id)
     return ExitCode.OK
 

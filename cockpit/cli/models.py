@@ -95,13 +95,9 @@ def budget(usd: float | None, pane: str | None, as_json: bool) -> None:
     """
     with Client() as client:
         found = client.budget(usd, pane)
-    if as_json:
-        output.print_json(found)
-    elif not found["budgets"]:
-        output.print_text("There is no budget. Set one: cockpit budget USD")
-    else:
-        rows = [
-            [b["pane"] or "the shift", money(b["spent_usd"]), money(b["budget_usd"])]
-            for b in found["budgets"]
-        ]
-        output.print_table(["of", "spent", "budget"], rows)
+    rows = [
+        [b["pane"] or "the shift", money(b["spent_usd"]), money(b["budget_usd"])]
+        for b in found["budgets"]
+    ]
+    none = "There is no budget. Set one: cockpit budget USD"
+    output.show_table(as_json, found, ["of", "spent", "budget"], rows, none)

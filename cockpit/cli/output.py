@@ -65,6 +65,10 @@ def _wrapped(line: str, room: int) -> list[str]:
     return textwrap.wrap(line, room)
 
 
+def is_interactive() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
 def _is_coloured() -> bool:
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.getenv("TERM") != "dumb"
 
@@ -79,6 +83,19 @@ def note(text: str) -> None:
     with suppress(OSError):
         sys.stdout.flush()  # in one file, the two keep their order
     print(printable(text), file=sys.stderr)
+
+
+def show_table(
+    as_json: bool,
+    data: Json,
+    headings: Sequence[str],
+    rows: Sequence[Sequence[object]],
+    if_empty: str,
+) -> None:
+    if rows and not as_json:
+        print_table(headings, rows)
+    else:
+        show(as_json, data, if_empty)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -33,8 +33,8 @@ SECTIONS = {
     "Tasks": {
         "send": ("tasks", "Give a task to a pane or pool"),
         "wait": ("tasks", "Wait for a task or run"),
-        "show": ("tasks", "Show a task or run"),
-        "tasks": ("tasks", "List and search the tasks"),
+        "show": ("looking", "Show a task or run"),
+        "tasks": ("looking", "List and search the tasks"),
         "cancel": ("tasks", "Stop a task or run"),
         "retry": ("tasks", "Send a task again, or go on with a run"),
     },

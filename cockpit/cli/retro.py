@@ -44,7 +44,7 @@ def retro(
             output.print_json(found)
             return
         _print_proposal(found)
-        may_ask = found["diff"] and not apply and sys.stdin.isatty() and sys.stdout.isatty()
+        may_ask = found["diff"] and not apply and output.is_interactive()
         if may_ask and _approves(found["file"]):
             found = client.observer.proposal(task_id, apply=True)
     if found["applied"]:

@@ -99,7 +99,7 @@ def run(
                 _print_graph(graph)
             return ExitCode.OK
         started = client.runs.start(flow, options.given_text(goal, file), roles, settings, parallel)
-        return follow(client, started, wait, timeout, as_json)
+        return following.follow(client, started, await_run, wait, timeout, as_json)
 
 
 @command
@@ -110,13 +110,9 @@ def runs(as_json: bool) -> None:
     """
     with Client() as client:
         listed = client.runs.all()
-    if as_json:
-        output.print_json({"runs": [each.to_json() for each in listed]})
-    elif not listed:
-        output.print_text("No runs.")
-    else:
-        rows = [[r.id, r.flow, r.state, r.progress, headline(r.goal)] for r in listed]
-        output.print_table(["run", "flow", "state", "steps", "goal"], rows)
+    rows = [[r.id, r.flow, r.state, r.progress, headline(r.goal)] for r in listed]
+    data = {"runs": [each.to_json() for each in listed]}
+    output.show_table(as_json, data, ["run", "flow", "state", "steps", "goal"], rows, "No runs.")
 
 
 @command
@@ -139,7 +135,7 @@ def approve(
         if edit:
             text = text or client.runs.approval(run_id, step).text or ""
         while True:
-            text = (click.edit(text, extension=".md") or text) if edit else text
+            text = _edited(text or "") if edit else text
             try:
                 approved = client.runs.approve(run_id, step, text)
                 break
@@ -154,10 +150,11 @@ def approve(
         output.note(f"{approved.id} goes on. Follow it: cockpit wait {approved.id}")
 
 
-def follow(client: Client, started: Run, wait: bool, timeout: float | None, as_json: bool) -> int:
-    if wait or timeout is not None:
-        return await_run(client, started.id, timeout, as_json)
-    return following.print_started(started, as_json)
+def _edited(text: str) -> str:
+    try:
+        return click.edit(text, extension=".md") or text
+    except UnicodeDecodeError:
+        raise BadInput("Your editor did not save it as UTF-8. Set that, and edit again.") from None
 
 
 def await_run(client: Client, run_id: str, timeout: float | None, as_json: bool) -> int:

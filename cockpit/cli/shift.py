@@ -50,7 +50,7 @@ def up(layout: str | None, mux: str | None, detach: bool, as_json: bool) -> None
                 f"\nThe layout differs from what is running:\n{listed}"
                 "To apply it, end this shift and start the next: cockpit down, then cockpit up"
             )
-        elif not detach and running.mux != HEADLESS and sys.stdin.isatty() and sys.stdout.isatty():
+        elif not detach and running.mux != HEADLESS and output.is_interactive():
             needy = (pane.name for pane in running.panes if needs_human(pane.state, pane.reason))
             client.attach(next(needy, None))
 
@@ -62,7 +62,11 @@ def attach(pane: str | None) -> None:
 
     Example: cockpit attach aider-2
     """
+    from cockpit.mux import HEADLESS
+
     with Client() as client:
+        if not (output.is_interactive() or client.status().mux == HEADLESS or client.is_inside()):
+            raise BadInput("Attaching needs a terminal. For a script: cockpit peek PANE")
         client.attach(pane)
 
 
@@ -131,7 +135,9 @@ def restart(pane: str, as_json: bool) -> None:
 
 
 def _go_down(client: Client, force: bool) -> Json:
-    with progress.working("Ending the shift", "The shift ends all the same. See: cockpit status"):
+    with progress.working(
+        "Ending the shift", "The shift may end all the same. See: cockpit status"
+    ):
         return client.down(force=force)
 
 
