@@ -7,7 +7,7 @@ import click
 from cockpit.cli import names, options, output, progress
 from cockpit.cli.parsing import command
 from cockpit.client import Client
-from cockpit.core.errors import CockpitError, NotRunning
+from cockpit.core.errors import BadInput, CockpitError, NotRunning
 from cockpit.core.records import Json, Pane
 from cockpit.core.states import PaneState, needs_human
 
