@@ -162,6 +162,7 @@ def test_attached_a_person_switches_tabs_types_resizes_and_detaches(project, vis
 
 def test_attach_focuses_the_named_pane_and_another_tab_can_call(project, visible_mux):
     project.up(mux=visible_mux, tabs=tabs(a=[lines_pane("x")], b=[lines_pane("y", count=3)]))
+    assert "needs a terminal" in project.run("attach", code=2).stderr
     with Terminal(["cockpit", "attach", "y-2"], project.env, project.root) as terminal:
         terminal.wait_for("y-2 · idle")
 
