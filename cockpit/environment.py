@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from cockpit import processes, push
+from cockpit.agents import SESSION_VARIABLES
 from cockpit.core.paths import Paths, write_private
 from cockpit.core.plan import PanePlan, Plan
 from cockpit.core.records import CALLER_VARIABLE, PANE_VARIABLE
@@ -18,8 +19,7 @@ from cockpit.mux import MUX_VARIABLES
 
 # These describe the terminal, or the agent, that `up` was run from.
 _OF_THE_CALLER = re.compile(
-    r"COLUMNS|LINES|PWD|OLDPWD|STY|TERM_PROGRAM(_VERSION)?|CLAUDECODE"
-    r"|CLAUDE_CODE_(ENTRYPOINT|SESSION_ID|CHILD_SESSION|MESSAGING_\w+|SSE_PORT)"
+    rf"COLUMNS|LINES|PWD|OLDPWD|STY|TERM_PROGRAM(_VERSION)?|{SESSION_VARIABLES}"
 )
 _LOOPBACK = "127.0.0.1"
 

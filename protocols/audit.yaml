@@ -211,7 +211,7 @@ steps:
       review:
         role: test-reviewer
         expect: review
-        text: '{{ tests | quoted("The tests") }}'
+        text: '{{ tests | quoted("The tests, which your checkout has whole. This is cut after 200 kB") }}'
   coverage:
     run: mkdir -p audit && cat >audit/coverage.json
     writes: audit/coverage.json

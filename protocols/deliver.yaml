@@ -61,7 +61,7 @@ steps:
     text: &change |
       {{ wanted | quoted("What was wanted") }}
 
-      {{ diff | quoted("The change, which your checkout has") }}
+      {{ diff | quoted("The change, which your checkout has whole. This is cut after 200 kB") }}
   exploring: {role: explorer, when: "'exploring' in requirements.needs", expect: review, text: *change}
   security: {role: security, when: "'security' in requirements.needs", expect: review, text: *change}
   performance:
@@ -98,7 +98,7 @@ steps:
           {{ objections | quoted("This was found earlier, and should be put right") }}
           {% endif %}
 
-          {{ latest | quoted("The change, which your checkout has") }}
+          {{ latest | quoted("The change, which your checkout has whole. This is cut after 200 kB") }}
   real_run:
     role: operator
     needs: reviews

@@ -5,6 +5,11 @@ from importlib import import_module
 
 from cockpit.agents.base import Agent
 
+SESSION_VARIABLES = (
+    r"CLAUDECODE|CLAUDE_CODE_(ENTRYPOINT|SESSION_ID|CHILD_SESSION|MESSAGING_\w+|SSE_PORT)"
+)
+"""A pattern for the variables by which an agent takes itself for a child of another's session."""
+
 # Written like the entry points of the group `cockpit.agents`, by which others add theirs.
 _BUILT_IN = {
     "claude": "cockpit.agents.claude:ClaudeCode",

@@ -2,11 +2,14 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from cockpit.core.records import Json
+
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 class AppendLog:
@@ -34,7 +37,7 @@ class AppendLog:
             with suppress(ValueError):
                 while line.startswith("{"):
                     record, end = decoder.raw_decode(line)
-                    yield record
+                    yield _encodable(record) if _SURROGATE.search(line) else record
                     line = line[end:]
 
     def empty_if_over(self, size: int) -> None:
@@ -42,3 +45,8 @@ class AppendLog:
         if self.offset > size and self.path.stat().st_size == self.offset:
             os.truncate(self.path, 0)
             self.offset = 0
+
+
+def _encodable(record: Json) -> Json:
+    """JavaScript may cut an emoji in half, and the ledger could not store that."""
+    return dict(json.loads(json.dumps(record, ensure_ascii=False).encode(errors="replace")))

@@ -14,6 +14,7 @@ from cockpit.core.records import Branch, Pane, Run, Step, Task
 from cockpit.core.states import StepState, TaskState, needs_human
 from cockpit.ledger import Bill
 from cockpit.observer.attention import run_of, to_look_at
+from cockpit.work.names import is_own
 
 
 class Group(StrEnum):
@@ -115,11 +116,11 @@ def _work(branches: Sequence[tuple[Branch, list[Task]]], open_runs: set[str]) ->
     """A run that is still open merges its tasks' work by itself."""
     work: dict[str, str] = {}
     for branch, tasks in branches:
-        owner = branch.name.rpartition("/")[2]
-        if owner in open_runs:
-            continue
-        if run_of(branch) or (owner == branch.pane and not tasks):
-            work[owner] = owner
+        if run := run_of(branch):
+            if run not in open_runs:
+                work[run] = run
+        elif not tasks and is_own(branch.name, branch.pane):
+            work[branch.pane] = branch.pane
         elif tasks and (last := tasks[-1]).state.final and last.sender not in open_runs:
             work[last.id] = last.id
             work.setdefault(branch.pane, last.id)

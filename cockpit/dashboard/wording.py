@@ -8,6 +8,7 @@ from cockpit.core.states import PaneState, StepState, needs_human
 from cockpit.core.text import headline, listing, money, printable, span
 from cockpit.dashboard.board import Board, Group, Spend, has_failed, waiting
 from cockpit.dashboard.table import Cell, Column
+from cockpit.observer.wording import many, rounded
 
 PANE_COLUMNS = [
     Column(""),
@@ -49,7 +50,7 @@ def summary(board: Board, project: str, width: int) -> Text:
     needy = board.calls
     counts = [Text(f"{len(of)} {g}", _OF_GROUPS[g]) for g, of in board.groups.items() if of]
     if failed := board.failed_runs:
-        counts.insert(0, Text(f"{failed} failed run{'s' * (failed > 1)}", "bold red"))
+        counts.insert(0, Text(many(failed, "failed run"), "bold red"))
     if needy:
         counts.insert(0, Text(f" {needy} need{'s' * (needy == 1)} you ", _CALLING))
     if not board.panes:
@@ -134,8 +135,7 @@ def _line(text: str) -> str:
 
 def _spent(spend: Spend) -> Cell:
     if spend.budget is None and not spend.usd:
-        tokens = f"{spend.tokens / 1000:,.0f}k" if spend.tokens >= 1000 else spend.tokens
-        return f"{tokens} tokens" if tokens else "", "dim"
+        return f"{rounded(spend.tokens)} tokens" if spend.tokens else "", "dim"
     usd = spend.usd or 0
     spent = money(usd) + "+" * spend.is_partial
     if spend.budget is None:

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import asdict
 
-from cockpit.core.errors import BadInput, StorageError, WaitTimeout
+from cockpit.core.errors import BadInput, CockpitError, StorageError, WaitTimeout
 from cockpit.core.records import REPLY, Json, Run, Step, Task
 from cockpit.core.states import StepState, TaskState
 from cockpit.dispatch.judge import Judge
@@ -64,7 +64,8 @@ class Runs:
         await self._stop(run.id)
         while self._tasks_of(run.id):
             await self._ledger.until(lambda event: event.kind.startswith("task."))
-        self._jobs.setdefault(run.id, asyncio.create_task(self._stage.merger.branches.reconcile()))
+        if run.id not in self._jobs:  # else it has been retried meanwhile
+            self._jobs[run.id] = asyncio.create_task(self._drop_empty_branch())
 
     def waiting(self, run: Run, name: str | None) -> Step:
         waiting = [s for s in run.steps if s.state is StepState.WAITING and name in (None, s.name)]
@@ -155,4 +156,10 @@ class Runs:
             outcome = {"failure": str(error)}
         state = TaskState.FAILED if outcome["failure"] else TaskState.DONE
         self._end(run_id, state, outcome.get("result") or None, outcome["failure"] or None)
-        await self._stage.merger.branches.reconcile()
+        await self._drop_empty_branch()
+
+    async def _drop_empty_branch(self) -> None:
+        try:
+            await self._stage.merger.branches.reconcile()
+        except CockpitError as error:  # the run has ended, and must not end a second time
+            log.warning("clearing a run's branch away: %s", error)
