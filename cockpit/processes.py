@@ -34,6 +34,8 @@ def find(wanted: Callable[[psutil.Process], bool]) -> list[psutil.Process]:
 def owned(paths: Paths) -> list[psutil.Process]:
     """What carries this cockpit's mark, and its children that have dropped the mark."""
     marked = find(lambda process: process.environ().get(OWNER) == paths.runtime.name)
+    if not marked:
+        return []
     family, shared = set(marked), set[psutil.Process]()
     descendants = _family_tree()
     for process in marked:

@@ -1,5 +1,6 @@
 """Commands that start, show and end the shift."""
 
+import gc
 import sys
 
 import click
@@ -29,6 +30,7 @@ def up(layout: str | None, mux: str | None, detach: bool, as_json: bool) -> None
     from cockpit.cli.doctor import offer_pull
     from cockpit.mux import HEADLESS
 
+    gc.disable()  # the panes wait for many modules to load, among which it finds nothing
     with Client() as client:
         goes_on = "The shift may start all the same. See: cockpit status. End it: cockpit down"
         with progress.working("Starting the panes", goes_on):

@@ -10,6 +10,7 @@ from functools import partial
 import httpx
 import yaml
 
+from cockpit import processes
 from cockpit.models.config import QUIET
 from scripts.bench.timing import REST_SECONDS, command, row, timed
 from tests.harness import Model, Project, Terminal, free_port, wait_for
@@ -29,8 +30,9 @@ def starts(rounds: int) -> None:
             project.run("down")
             ms = _medians(
                 min(rounds, MOST_ROUNDS),
-                bare=partial(_bare_claudes, project, pane["env"], PANES),
-                bare_one=partial(_bare_claudes, project, pane["env"], 1),
+                bare=partial(_bare_start, project, pane["env"], PANES),
+                bare_one=partial(_bare_start, project, pane["env"], 1),
+                bare_end=partial(_bare_end, project, pane["env"]),
                 up=_cockpit(project, "up", "-d"),
                 restart=_cockpit(project, "restart", "claude-1"),
                 down=_cockpit(project, "down"),
@@ -38,7 +40,7 @@ def starts(rounds: int) -> None:
         work = f"`up -d --mux {mux}`, three Claude Code panes"
         row(work, ms["up"], ms["bare"], "three on bare PTYs", at_most=MOST_FOR_UP)
         row("`restart` of one of them", ms["restart"], ms["bare_one"], "one on a bare PTY")
-        row("`down` after that", ms["down"])
+        row("`down` after that", ms["down"], ms["bare_end"], "three ending on bare PTYs")
 
 
 def proxy_start(rounds: int) -> None:
@@ -69,15 +71,22 @@ def _cockpit(project, *words):
     return partial(timed, command(project, "cockpit", *words))
 
 
-def _bare_claudes(project, env, count):
-    start = partial(Terminal, ["claude", "--permission-mode", "manual"], project.env | env)
-
-    def reach_prompts():
-        for terminal in [running.enter_context(start(project.root, 120, 40)) for _ in range(count)]:
-            terminal.wait_for("manual mode on")
-
+def _bare_start(project, env, count):
     with ExitStack() as running:
-        return timed(reach_prompts)
+        return timed(lambda: _start_claudes(running, project, env, count))
+
+
+def _bare_end(project, env):
+    with ExitStack() as running:
+        _start_claudes(running, project, env, PANES)
+        time.sleep(REST_SECONDS)
+        return timed(partial(processes.end, project.processes()))
+
+
+def _start_claudes(running, project, env, count):
+    start = partial(Terminal, ["claude", "--permission-mode", "manual"], project.env | env)
+    for terminal in [running.enter_context(start(project.root, 120, 40)) for _ in range(count)]:
+        terminal.wait_for("manual mode on")
 
 
 def _plain_litellm(project, model):
