@@ -9,7 +9,7 @@ from cockpit.core.wire import Json
 
 _BRACKETED_PASTE = 2004
 _BATCH = re.compile(rb"(?:[^\n]*+\n){0,1999}[^\n]*")
-"""The lines that are rendered at once. A row takes memory for each of its cells, however short its text."""
+"""The lines that are rendered at once: a row takes memory for each cell, however short its text."""
 
 
 class Screen:
