@@ -78,7 +78,7 @@ def test_a_missing_program(desk):
     desk.env["PATH"] = str(desk.scratch / "bin")
     missing = Gap("Codex is not installed", "npm install -g @openai/codex@0.177.4")
     assert desk.gaps("codex") == desk.gaps("exec", command=["codex", "exec"]) == [missing]
-    assert desk.gaps(None) == []
+    assert desk.gaps(None) == desk.gaps(None, command=["cockpit", "dash"]) == []
     assert desk.gaps("repl", command=["irb"])[0].problem == "irb is not installed"
     desk.write("project/serve", "")
     [gap] = desk.gaps(None, command=["./serve"])

@@ -128,12 +128,18 @@ def test_a_layout_that_would_grow(tmp_path, keys, pane, limit):
     assert limit in refusal(lambda: layout(tmp_path, keys, pane))
 
 
-def test_flows_that_call_flows_count_all_their_steps(tmp_path):
-    def steps(step):
-        return "steps:\n" + "".join(f"  s{n}: {{{step}, when: false}}\n" for n in range(30))
-
-    (tmp_path / "inner.yaml").write_text(steps("run: x"))
-    assert "500 steps" in refusal(lambda: flow(tmp_path, steps("flow: inner.yaml")))
+@pytest.mark.parametrize(
+    ("inner", "limit"),
+    [
+        ("".join(f"s{n}: {{run: x, when: false}}, " for n in range(100)), "500 steps"),
+        (f"a: {{run: x}}}}\ndata: {{big: [&a {'x' * 10_000}, {'*a, ' * 90}]", "16 MiB"),
+    ],
+    ids=["steps that are off", "data"],
+)
+def test_a_flow_counts_all_that_it_calls(tmp_path, inner, limit):
+    (tmp_path / "inner.yaml").write_text(f"steps: {{{inner}}}")
+    calls = "".join(f"s{n}: {{flow: inner.yaml}}, " for n in range(200))
+    assert limit in refusal(lambda: flow(tmp_path, f"steps: {{{calls}}}"))
 
 
 @pytest.mark.parametrize("key", ["repeat", "each: goal, most"])

@@ -102,7 +102,7 @@ def agent_gaps(pane: PanePlan, env: Mapping[str, str]) -> list[Gap]:
     """Blocks while the agent prints its version. `env` is the pane's environment."""
     usual, kind = _describe(pane.agent)
     program = pane.command[0] if pane.command else usual
-    if not program:
+    if not program or program == "cockpit":  # a pane gets this very one, on PATH or not
         return []
     path = _find(program, env.get("PATH", os.defpath), Path(pane.cwd))
     if not path:

@@ -7,6 +7,8 @@ from cockpit.core.errors import BadInput
 
 MAX_BYTES = 1 << 20
 """Of a task, and of any text file that people bring."""
+MAX_EXPANDED = 16 << 20
+"""Of what copies, calls and templates make of those."""
 
 _COLOUR = r"\x1b\[[0-9;:]*[mK]|\x1b\(B"
 _ESCAPE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"

@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from cockpit.core.errors import BadInput, suggest
+from cockpit.core.text import MAX_EXPANDED
 from cockpit.flows import templates
 from cockpit.flows.expect import check_shape_itself
 from cockpit.flows.schema import MAX_STEPS, OFF, Flow, Option, Step
@@ -72,7 +73,7 @@ class _Linker:
     ) -> None:
         self._document, self._flow, self._call = document, flow, call
         self._constants = flow.constants
-        self._count = 0
+        self._count = self._size = 0
 
     def link(self, steps: dict[str, Step], place: Place, outer: set[str]) -> set[str]:
         """Returns the names from outside that these steps use."""
@@ -127,6 +128,9 @@ class _Linker:
             step.flow = called = self._call(step.flow, wanted)
             self._flow.stand_ins = called.stand_ins | self._flow.stand_ins
             self._count += _count(called.steps)
+            self._size += len(repr(called))
+            if self._size > MAX_EXPANDED:
+                raise BadInput("the flows that it calls are over the limit of 16 MiB. Call fewer.")
         self._count += 1
         if self._count > MAX_STEPS:
             raise BadInput(f"this is over the limit of {MAX_STEPS} steps. Split the flow.")

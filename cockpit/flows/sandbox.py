@@ -15,8 +15,9 @@ from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
-_LARGEST = 16 << 20
-_ALLOWANCE = 128 << 20
+from cockpit.core.text import MAX_EXPANDED
+
+_ALLOWANCE = 8 * MAX_EXPANDED
 _OF_A_STEP, _OF_AN_ITEM = 512, 64
 _PADDING = {"center", "ljust", "rjust", "zfill", "expandtabs", "indent", "tojson", "wordwrap"}
 _PADDING |= {"batch", "slice", "translate", "to_bytes", "urlize"}
@@ -33,14 +34,14 @@ def renew_allowance() -> None:
 
 def _charge(amount: int) -> None:
     _left.set(left := _left.get() - amount - _OF_A_STEP)
-    if amount > _LARGEST or left < 0:
+    if amount > MAX_EXPANDED or left < 0:
         raise TemplateRuntimeError("it goes over the limit of 16 MiB of text, or loops too long")
 
 
 def _size(value: object) -> int:
     """About its length in print. The count stops where it is past the limit."""
     size, ahead = 0, [value]
-    while ahead and size <= _LARGEST:
+    while ahead and size <= MAX_EXPANDED:
         match ahead.pop():
             case str() | bytes() as text:
                 size += len(text)

@@ -13,6 +13,7 @@ from cockpit.core.errors import BadInput, suggest
 from cockpit.core.files import read_text
 from cockpit.core.plan import PanePlan, Plan
 from cockpit.core.records import COCKPIT, HUMAN, is_run
+from cockpit.core.text import MAX_EXPANDED
 from cockpit.layout import team
 from cockpit.layout.document import Document, Place
 from cockpit.layout.find import expand_path
@@ -21,7 +22,6 @@ from cockpit.layout.schema import MAX_PANES, Layout, Pane, Recipe
 from cockpit.models.catalog import Catalog
 from cockpit.mux import MUX_NAMES, choose_mux
 
-_LARGEST_PLAN = 16 << 20
 _MARKERS = ("busy", "limited", "blocked")
 _OF_SOME_AGENTS = {"model", "role", "allow", "mcp", "prompt", *_MARKERS}
 _OF_ALL_AGENTS = {"pool", "timeout", "worktree", "escalate_to", "writes", "delegable"}
@@ -92,7 +92,7 @@ def _panes(layout: Layout, catalog: Catalog, document: Document, root: Path) -> 
             _check_model(entry, layout, catalog, document, place)
             first = team.seated(_plan(entry, tab.name, root), entry, layout, document, place, root)
             size += len(repr(first)) * (entry.count or 1)
-            if size > _LARGEST_PLAN:
+            if size > MAX_EXPANDED:
                 problem = "with their roles, the panes are over the limit of 16 MiB. Shorten those."
                 document.fail(place, problem)
             for pane in _copies(first, entry.count):
