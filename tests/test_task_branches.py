@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from cockpit.core.records import new_id
+from cockpit.work.names import LEFTOVERS, leftovers_ref
 from tests.harness import Project, wait_for
 from tests.harness.team import Latch, events, heard, script_pane, worktree
 
@@ -371,7 +372,8 @@ def test_a_follow_up_that_never_began_leaves_no_conflict(project):
     wait_for(lambda: head(project, first.branch) == first.commit, "the branch to be as it was")
 
 
-def test_down_keeps_and_lists_all_work_and_it_can_be_merged_afterwards():
+@pytest.mark.parametrize("rebooted", [False, True])
+def test_down_keeps_and_lists_all_work_and_it_can_be_merged_afterwards(rebooted):
     with Project() as project:
         project.up(script_pane(project, "w", count=2, worktree=True))
         done = project.ask("w-1", "touch finished")
@@ -379,7 +381,13 @@ def test_down_keeps_and_lists_all_work_and_it_can_be_merged_afterwards():
         (worktree(project, "w-1") / "untracked").touch()
         running = project.client.send("w-2", f"touch begun; {(latch := Latch(project)).line}")
         latch.wait_until_reached()
+        recent, old = leftovers_ref(), f"{LEFTOVERS}2001-01-01-old"
+        for ref in (recent, old):
+            project.git("update-ref", ref, "HEAD")
+        if rebooted:
+            project.reboot()
         listed = project.run("down", "--force").stdout
+        assert project.git("for-each-ref", "--format=%(refname)", LEFTOVERS).split() == [recent]
         for name in (done.id, running.id, "w-1"):
             assert f"cockpit/{name}" in listed
             project.run("merge", name)

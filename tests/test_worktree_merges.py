@@ -92,6 +92,13 @@ def test_a_merge_names_all_that_it_would_overwrite(scene):
     assert (scene.belongings(), scene.main) == before
 
 
+def test_an_overlap_above_a_changed_file_is_named_too(scene):
+    _, saved = scene.task("mkdir inner gone; touch inner/x gone/x ':(top)*'")
+    scene.sh("git init -q inner; touch gone ':(top)*' apart; git add gone; rm gone")
+    with pytest.raises(GitError, match=r": :\(top\)\*, gone, inner\. "):
+        merge(scene, saved.commit)
+
+
 def test_the_second_change_to_a_line_is_a_conflict(scene):
     _, first = scene.task("echo 1 > a.py", "first")
     worktree, second = scene.task("echo 2 > a.py; touch more", "second")

@@ -79,7 +79,8 @@ class Task:
     branch: str | None = None
     base: str | None = None
     commit: str | None = None
-    """Its work is `base..commit`. None while it has changed nothing."""
+    """Its work is the difference from `base`; None while it has changed nothing. With a `branch`
+    both are commits on that. Without, they are parentless snapshots of the user's checkout."""
     landed: str | None = None
     """`merged` or `discarded`."""
     check: str | None = None

@@ -14,8 +14,9 @@ from cockpit.gate.rights import Caller
 from cockpit.gate.rules import Rules
 from cockpit.ledger import Ledger
 from cockpit.work.merging import Merger
+from cockpit.work.names import leftovers_ref
 from cockpit.work.threads import git
-from cockpit.work.workshop import REFS, Workshop
+from cockpit.work.workshop import Workshop
 from cockpit.worktrees import prefix_of
 from cockpit.worktrees.shell import Outcome
 
@@ -71,14 +72,14 @@ class Commands:
 
     async def _on_branch(self, name: str, line: str, command: Command, branch: str) -> Outcome:
         shop, run = self._workshop, self._ledger.branches()[branch]
-        tip = await git(shop.repository.tip, branch) or run.head
+        tip = shop.repository.tip(branch) or run.head
         env, own = command.env | {"COCKPIT_BASE": run.head}, f"{branch}-{new_id()}"
         async with shop.scratch(".run", tip) as tree:
             outcome = await shop.run(line, env, command.seconds, tree)
             if not (outcome.passed and command.writes):
                 return outcome
             kept = Rules.parse(prefix_of(shop.paths.root), command.writes).cover
-            message, rest = f"Keep what the step {name} wrote", f"{REFS}/leftovers/{new_id()}"
+            message, rest = f"Keep what the step {name} wrote", leftovers_ref()
             saved = await git(tree.commit, own, tip, message, kept, rest)
             await git(tree.release)
         if saved.commit != tip:

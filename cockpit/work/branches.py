@@ -16,9 +16,9 @@ from cockpit.gate.keeper import Keeper
 from cockpit.gate.rights import Caller
 from cockpit.ledger import Ledger
 from cockpit.work.baselines import Baselines
-from cockpit.work.names import branch_of, is_own
+from cockpit.work.names import REFS, branch_of, is_own
 from cockpit.work.threads import git
-from cockpit.work.workshop import REFS, Workshop
+from cockpit.work.workshop import Workshop
 from cockpit.work.workspace import Workspace
 from cockpit.worktrees import GitError
 
@@ -197,6 +197,8 @@ class Branches:
                 self._ledger.record("branch.unsaved", space.plan.name, None, str(error))
         if spaces or self.workspaces:
             await self.reconcile()
+        with _logged():
+            await self._workshop.prune()
 
     def _keeper_of(self, pane: PanePlan) -> Keeper:
         shop = self._workshop

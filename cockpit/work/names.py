@@ -1,6 +1,16 @@
-"""What cockpit's branches are called."""
+"""What cockpit's branches and other refs are called."""
+
+from datetime import date
 
 from cockpit.core.records import new_id
+
+REFS = "refs/cockpit"
+LEFTOVERS = f"{REFS}/leftovers/"
+
+
+def leftovers_ref() -> str:
+    """With the day, by which it is pruned: what it keeps may be much older."""
+    return f"{LEFTOVERS}{date.today()}-{new_id()}"
 
 
 def branch_of(name: str) -> str:

@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from datetime import date, timedelta
 from pathlib import Path
 
 from cockpit import processes
@@ -11,14 +12,14 @@ from cockpit.agents import agent_class
 from cockpit.core.errors import CockpitError
 from cockpit.core.paths import Paths
 from cockpit.core.plan import PanePlan, Plan
-from cockpit.core.records import COCKPIT, new_id
+from cockpit.core.records import COCKPIT
 from cockpit.core.text import quoted
+from cockpit.work.names import LEFTOVERS, leftovers_ref
 from cockpit.work.threads import git
 from cockpit.worktrees import Repository, Worktree, prefix_of, top_of
 from cockpit.worktrees.shell import Outcome, run_line
 
-REFS = "refs/cockpit"
-
+_LEFTOVERS_KEPT = timedelta(days=90)
 _SETUP_SECONDS = 1800
 _JOB = "COCKPIT_JOB"
 
@@ -83,7 +84,7 @@ class Workshop:
             except (SetupFailed, asyncio.CancelledError):
                 await self.sweep(tree)
                 raise
-            await git(tree.adopt_leftovers, command, files, _leftovers())
+            await git(tree.adopt_leftovers, command, files, leftovers_ref())
 
     async def check(self, command: str, pane: PanePlan, tree: Worktree | None) -> Outcome:
         """A worktree must be clean, and is so again afterwards, even if this is cancelled."""
@@ -126,17 +127,23 @@ class Workshop:
         tree = self.worktree(name)
         async with self._scratch[name]:
             await self._end_orphans()
-            await git(tree.start_over, commit, _leftovers())
+            await git(tree.start_over, commit, leftovers_ref())
             yield tree
 
     async def sweep(self, tree: Worktree) -> None:
-        await git(tree.sweep, _leftovers())
+        await git(tree.sweep, leftovers_ref())
 
     async def rescue(self, tree: Worktree) -> str | None:
         """Save what the human has done in a scratch worktree, and say where it is."""
-        if tree.path.exists() and await git(tree.rescue, ref := _leftovers()):
+        if tree.path.exists() and await git(tree.rescue, ref := leftovers_ref()):
             return f"What was changed in {tree.path} is not part of the task. It is kept as {ref}."
         return None
+
+    async def prune(self) -> None:
+        if self.has_repository:
+            oldest = f"{LEFTOVERS}{date.today() - _LEFTOVERS_KEPT}"
+            refs = await git(self.repository.refs, f"{LEFTOVERS}????-??-??-*")
+            await git(self.repository.delete_refs, [ref for ref in refs if ref < oldest])
 
     async def snapshot(self) -> str:
         """Of the user's own checkout."""
@@ -168,7 +175,3 @@ class Workshop:
 
         self._orphans = self._orphans or asyncio.ensure_future(asyncio.to_thread(end))
         await asyncio.shield(self._orphans)
-
-
-def _leftovers() -> str:
-    return f"{REFS}/leftovers/{new_id()}"

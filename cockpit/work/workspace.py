@@ -15,9 +15,9 @@ from cockpit.core.records import Branch, Task, new_id
 from cockpit.core.text import headline, listing
 from cockpit.gate.keeper import Keeper
 from cockpit.ledger import Ledger
-from cockpit.work.names import branch_of, is_own, spare_for
+from cockpit.work.names import REFS, branch_of, is_own, spare_for
 from cockpit.work.threads import git, to_the_end
-from cockpit.work.workshop import REFS, Workshop
+from cockpit.work.workshop import Workshop
 from cockpit.worktrees import GitError
 
 Result = TypeVar("Result")
@@ -186,7 +186,8 @@ class Workspace:
     async def _move(self, to: Branch, *, attached: bool = False) -> None:
         left = self._ledger.position(self.plan.name)
         # Were a crash to come between the two, the old position would claim the new files.
-        self._ledger.set_position(self.plan.name, None)
+        if not left or left.head != to.head:
+            self._ledger.set_position(self.plan.name, None)
         try:
             await git(self.tree.switch, to.head, to.name if attached else None)
         except GitError:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 MERGE = ("merge", "-q", "--commit", "--no-squash", "--no-autostash", "--no-verify-signatures")
 """Said in full, since the user's configuration may ask for the opposite of each."""
+_FEW = 100
 
 
 def fast_forward(repository: "Repository", branch: str, old: str, new: str, tries: int = 3) -> bool:
@@ -98,7 +99,7 @@ def _plan(
 
 def _refuse_overlap(holder: Checkout, changes: list[Change]) -> None:
     deleted = {change.path for change in changes if change.kind == "D"}
-    theirs = set(overlap(holder.status().paths, changes))
+    theirs = set(overlap(holder.status(_places(holder.top, changes)).paths, changes))
     for change in changes:
         if change.kind == "A":
             theirs.update(set(_in_the_way(holder.top, change.path)) - deleted)
@@ -107,6 +108,18 @@ def _refuse_overlap(holder: Checkout, changes: list[Change]) -> None:
             f"The merge would overwrite what is not committed in {holder.top}: "
             f"{listing(sorted(theirs))}. Commit, stash or move that, and merge again."
         )
+
+
+def _places(top: Path, changes: list[Change]) -> set[str]:
+    """Where an overlap can be. None are named if git is quicker to look everywhere."""
+
+    def place(path: str) -> str:
+        for name in reversed(folders_above(path)):
+            if (at := top / name).is_symlink() or not at.is_dir() or submodules.is_there(at):
+                return name
+        return path
+
+    return {place(change.path) for change in changes} if len(changes) <= _FEW else set()
 
 
 def _in_the_way(top: Path, path: str) -> list[str]:

@@ -88,10 +88,11 @@ class Checkout:
         self.git("rev-parse", "--git-dir")  # git says best what is wrong with a repository
         raise GitError(f"{self.top} has no commit yet. Make one first: git commit")
 
-    def status(self) -> Status:
-        status = Status()
+    def status(self, within: Iterable[str] = ()) -> Status:
+        """Of all files, or of those at and below some paths."""
+        status, paths = Status(), [f":(literal){path}" for path in within]
         options = ("--porcelain=v2", "-uall", "--no-renames", "--ignore-submodules=none")
-        for entry in self.git.names("status", *options):
+        for entry in self.git.names("status", *options, "--", *paths):
             if entry[0] == "?":
                 # Some agents make worktrees of their own inside the checkout.
                 is_worktree = entry.endswith("/") and GitDir.of(self.top / entry[2:]).is_linked

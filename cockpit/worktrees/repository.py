@@ -119,6 +119,13 @@ class Repository:
             self.checkout.git("update-ref", "--create-reflog", keep_as, tip)
         self.checkout.git("update-ref", "-d", f"refs/heads/{branch}", tip)
 
+    def refs(self, pattern: str) -> list[str]:
+        return self.checkout.git("for-each-ref", "--format=%(refname)", pattern).split()
+
+    def delete_refs(self, refs: list[str]) -> None:
+        if refs:
+            self.checkout.git("update-ref", "--stdin", stdin="".join(f"delete {r}\n" for r in refs))
+
     def advance(self, branch: str, old: str, new: str) -> bool:
         """Fast-forward the user's branch. False if it is no longer at `old`."""
         return fast_forward(self, branch, old, new)

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -66,6 +67,7 @@ class Worktree:
         """With its free and ignored files. It must have no others that are not committed."""
         self._require_clean(self._open())
         self._repository.checkout.git("worktree", "remove", "--force", str(self._top))
+        shutil.rmtree(self._store(), ignore_errors=True)
 
     def head(self) -> Head:
         return self._open().head()
@@ -201,10 +203,12 @@ class Worktree:
         """For programs that must run this worktree's code, and never the user's checkout."""
         from cockpit.worktrees.environment import Redirection
 
-        # Not in the worktree's own git folder, which need not be there yet.
+        return Redirection(self._repository.top, self._top, self._store()).apply(env, cwd.resolve())
+
+    def _store(self) -> Path:
+        """Not in the worktree's own git folder, which need not be there yet."""
         name = f"{self._top.name}-{hashlib.sha256(os.fsencode(self._top)).hexdigest()[:8]}"
-        store = self._repository.checkout.gitdir.common / "cockpit" / "python" / name
-        return Redirection(self._repository.top, self._top, store).apply(env, cwd.resolve())
+        return self._repository.checkout.gitdir.common / "cockpit" / "python" / name
 
     def _open(self, to_write: bool = False) -> Checkout:
         notes = cache(self._notes)

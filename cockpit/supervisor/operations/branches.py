@@ -1,14 +1,10 @@
 """Tasks' branches. With no shift open, the client sends a `setting`: plan and environment."""
 
-from cockpit.core.plan import Plan
 from cockpit.core.records import Json
 from cockpit.gate.rights import Right
 from cockpit.supervisor.operations.request import Request, operation
-from cockpit.supervisor.operations.shift import write_off
-from cockpit.supervisor.settings import Settings
-from cockpit.work.branches import Branches
+from cockpit.supervisor.operations.shift import merger_without_shift, write_off
 from cockpit.work.merging import Merger
-from cockpit.work.workshop import Workshop
 
 
 @operation(Right.ANYONE)
@@ -40,11 +36,8 @@ async def _merger(request: Request, setting: Json | None) -> Merger:
         return (await request.shift()).merger
     async with me.changing:
         if not me.between_shifts:
-            settings = Settings(Plan.from_json(setting["plan"]), setting["env"], None, {})
-            me.ledger.texts.redact = settings.redactor()
-            workshop = Workshop(me.paths, settings.plan, settings.environments(me.paths))
-            branches = Branches(me.ledger, workshop)
+            merger = merger_without_shift(request, setting)
             await write_off(request)
-            await branches.wind_up()
-            me.between_shifts = Merger(me.ledger, workshop, branches)
+            await merger.branches.wind_up()
+            me.between_shifts = merger
     return me.between_shifts

@@ -12,6 +12,9 @@ from cockpit.supervisor.operations.observer import leave_files, narrate_at_parti
 from cockpit.supervisor.operations.request import Request, operation
 from cockpit.supervisor.settings import Settings
 from cockpit.supervisor.shift import OpenShift
+from cockpit.work.branches import Branches
+from cockpit.work.merging import Merger
+from cockpit.work.workshop import Workshop
 
 
 @operation(Right.HUMAN)
@@ -41,7 +44,7 @@ async def up(request: Request, plan: Json, env: dict[str, str]) -> Json:
 
 
 @operation(Right.HUMAN)
-async def down(request: Request, force: bool) -> Json:
+async def down(request: Request, force: bool, setting: Json | None = None) -> Json:
     me, ledger = request.supervisor, request.ledger
     async with me.closing:
         if me.shift:
@@ -59,6 +62,9 @@ async def down(request: Request, force: bool) -> Json:
             end_tasks(ledger)
             if shift:
                 await shift.branches.wind_up()
+            elif setting:  # as after a reboot
+                merger = me.between_shifts or merger_without_shift(request, setting)
+                await merger.branches.wind_up()
             close_shift(me.paths, ledger)
             files = await leave_files(request, shift_id)
         unmerged = [vars(branch) for branch in ledger.branches().values()]
@@ -98,6 +104,15 @@ async def doctor(request: Request) -> Json:
 async def catch_up(request: Request) -> None:
     """Bring the ledger up to date for someone who is about to read it."""
     await (await request.shift()).count_everything()
+
+
+def merger_without_shift(request: Request, setting: Json) -> Merger:
+    """`setting` has the last shift's plan, and the caller's environment."""
+    paths, ledger = request.supervisor.paths, request.ledger
+    settings = Settings(Plan.from_json(setting["plan"]), setting["env"], None, {})
+    ledger.texts.redact = settings.redactor()
+    workshop = Workshop(paths, settings.plan, settings.environments(paths))
+    return Merger(ledger, workshop, Branches(ledger, workshop))
 
 
 def _unfinished(request: Request) -> list[str]:
