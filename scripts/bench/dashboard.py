@@ -50,7 +50,7 @@ def _first_frame(project: Project, size: str, tasks: int, rounds: int) -> None:
     full = f"{tasks} ended", "ready>", "? keys"  # the top line, the preview and the bottom line
     pairs = [
         (start(["cockpit", "dash"], *full), start([sys.executable, "-c", BARE], "ready"))
-        for _ in range(min(rounds, 9))
+        for _ in range(min(rounds, 7))
     ]
     row(f"`dash` to its first full frame, {size}", *_medians(pairs), "a bare Textual app")
 
@@ -65,7 +65,7 @@ def _key(project: Project, terminal: Terminal, size: str, rounds: int) -> None:
     with _terminal(project, sys.executable, "-c", BARE) as bare:
         _see(bare, "ready")
         ms = medians(
-            rounds,
+            min(rounds, 15),
             dash=lambda: press(terminal, *next(moves)),
             bare=lambda: press(bare, *next(keys)),
         )
@@ -83,7 +83,7 @@ def _task_end(project: Project, terminal: Terminal, size: str, tasks: int, round
         heard = timed(lambda: (latch.write_text("\n"), project.client.wait(task.id)))
         return heard + timed(lambda: _see(terminal, f"{next(ended)} ended")), heard
 
-    pairs = [finish() for _ in range(min(rounds, 15))]
+    pairs = [finish() for _ in range(min(rounds, 11))]
     row(f"A task's end to the dashboard's screen, {size}", *_medians(pairs), "to `Client.wait`")
 
 
