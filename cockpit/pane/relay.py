@@ -48,15 +48,15 @@ class Relay:
         self._narrowest = run.narrowest
         inherited = [*_TERMINAL_VARIABLES, *run.inherit]
         env = run.env | {name: os.environ[name] for name in inherited if name in os.environ}
+        preload_emulator(self._cache)  # ahead of the fork, so that the leader shares its pages
+        from cockpit.pane.screen import Screen
+
         self.tty = Tty(*self._size)
         self.process = Process(self.tty, run.argv, env, run.cwd)
         self.keyboard.forget_line()
         self._recording = Recording(self.output) if run.record else None
         self._output_at = time.monotonic()
         self._fault = None
-        preload_emulator(self._cache)  # only now, while the agent already starts
-        from cockpit.pane.screen import Screen
-
         self.screen = Screen(*self._size, None if self.display.present else self._to_agent)
 
     def resize(self) -> None:
