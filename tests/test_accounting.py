@@ -128,6 +128,26 @@ def test_a_panes_key_is_good_only_for_its_model_and_routes(shift):
     assert not model.asked(mark)
 
 
+def test_a_pane_cannot_name_a_model_for_when_its_own_is_too_small(shift):
+    project, model = shift
+    too_long = Reply("This model's maximum context length is 1 token", status=400)
+    model.on(mark := token(), too_long, "From the other model.")
+    with proxy_of(project, "chat") as proxy:
+        answer = complete(
+            proxy, "scripted", mark, context_window_fallbacks=[{"scripted": ["dear"]}]
+        )
+    assert answer.status_code == 400
+
+
+def test_a_request_that_asks_not_to_be_logged_is_billed(shift):
+    project, model = shift
+    model.on(mark := token(), Reply("Billed.", tokens_in=4321))
+    with proxy_of(project, "chat") as proxy:
+        assert complete(proxy, "scripted", mark, **{"no-log": True}).status_code == 200
+    usage = project.paths.accounts / "usage.jsonl"
+    wait_for(lambda: usage.exists() and '"tokens_in": 4321' in usage.read_text(), "the bill")
+
+
 def test_a_key_goes_to_its_own_provider_and_to_no_pane(shift):
     project, model = shift
     for pane, gets_it in ("openai", True), ("keyless", False):

@@ -27,14 +27,9 @@ _PANE_ROUTES = re.compile(
     r"(/v1)?/(chat/completions|messages|messages/count_tokens|responses|models)"
     r"|/v1beta/models/.+:(generateContent|streamGenerateContent|countTokens)"
 )
-# With these in a request, LiteLLM would call another model, address or price than the pane's.
-_NOT_FOR_PANES = (
-    "fallbacks",
-    "api_base",
-    "base_url",
-    "input_cost_per_token",
-    "output_cost_per_token",
-)
+# With these in a request, LiteLLM would call another model, address or price than the pane's,
+# or leave the request out of the bill.
+_NOT_FOR_PANES = re.compile(r"\w*fallbacks|api_base|base_url|user_config|\w*_cost\w*|no-log")
 _IMAGE_PARTS = ("image_url", "image", "input_image")
 _FIGURES = ("prompt_tokens", "completion_tokens", "response_cost")
 _PROBE = "litellm-internal-health-check"
@@ -68,8 +63,8 @@ class Keeper(CustomLogger):
         if caller != HUMAN:
             if data.get("model") != (model := _model_of[caller]):
                 raise HTTPException(403, f"cockpit: pane {caller} may use only the model {model}")
-            for key in _NOT_FOR_PANES:
-                data.pop(key, None)
+            for key in [*filter(_NOT_FOR_PANES.fullmatch, data)]:
+                del data[key]
         # 402, since agents retry a 429 for minutes.
         if refusal := _budgets.refusal(caller):
             raise HTTPException(402, f"cockpit: {refusal}")
