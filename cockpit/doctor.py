@@ -53,7 +53,7 @@ def prepare(
 ) -> list[Gap]:
     """Before a shift: start Ollama, offer its missing models, and refuse what cannot work."""
     refuse_if_fatal([*unset_keys(plan, env), *address_gaps(plan, env)])
-    deployments, shared = Catalog(plan).in_use(plan), plan.keys | shared_environment(plan, env)
+    deployments, shared = Catalog(plan).in_use(), plan.keys | shared_environment(plan, env)
     start_servers(deployments, paths, shared)
     for server, model in missing_models(deployments, plan.keys | dict(env)):
         offer_pull(server, model)

@@ -80,7 +80,7 @@ class Deployment:
 
 class Catalog:
     def __init__(self, plan: Plan) -> None:
-        self.config = plan.proxy.config
+        self.config, self._panes = plan.proxy.config, plan.panes
         router = self.config.get("router_settings") or {}
         aliases = router.get("model_group_alias") or {}
         self._aliases = {k: v["model"] if isinstance(v, dict) else v for k, v in aliases.items()}
@@ -104,6 +104,10 @@ class Catalog:
     def names(self) -> list[str]:
         return list(dict.fromkeys([*(d.name for d in self.deployments), *self._aliases]))
 
+    @property
+    def providers(self) -> set[str]:
+        return {deployment.provider for deployment in self.deployments}
+
     def serving(self, name: str) -> list[Deployment]:
         """Those that a request for `name` may go to first."""
         name = self._aliases.get(name, name)
@@ -126,9 +130,9 @@ class Catalog:
                 names += [n for n in rule.get(current, rule.get("*", [])) if n not in names]
         return [deployment for each in names for deployment in self.serving(str(each))]
 
-    def in_use(self, plan: Plan) -> list[Deployment]:
+    def in_use(self) -> list[Deployment]:
         """All that have a name of their own, and the wildcards as far as panes use them."""
-        used = [d for pane in plan.panes if pane.model for d in self.reachable(pane.model)]
+        used = [d for pane in self._panes if pane.model for d in self.reachable(pane.model)]
         concrete = [d for d in self.deployments if "*" not in d.name]
         return list({(d.id, d.upstream): d for d in [*concrete, *used]}.values())
 

@@ -27,7 +27,7 @@ def model_gaps(plan: Plan, env: Mapping[str, str], need_tools: set[str]) -> list
     alone = [catalog.reachable(pane.model) for pane in plan.panes if pane.model]
     vital = {reachable[0].id for reachable in alone if len(reachable) == 1}
     running: dict[Ollama, bool] = {}
-    for deployment in catalog.in_use(plan):
+    for deployment in catalog.in_use():
         if deployment.is_ollama:
             server = server_of(deployment, variables)
             if server not in running:
@@ -50,7 +50,7 @@ def model_gaps(plan: Plan, env: Mapping[str, str], need_tools: set[str]) -> list
 def unknown_prices(plan: Plan, scopes: Iterable[str]) -> Iterator[Gap]:
     """A budget holds only if each model under it has a price."""
     catalog, scopes = Catalog(plan), set(scopes)
-    covered = catalog.in_use(plan) if SHIFT in scopes else []
+    covered = catalog.in_use() if SHIFT in scopes else []
     covered += [
         d for p in plan.panes if p.model and p.name in scopes for d in catalog.reachable(p.model)
     ]

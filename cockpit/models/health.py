@@ -19,7 +19,7 @@ from cockpit.models.proxy import Access
 def probe_models(plan: Plan, access: Access, env: Mapping[str, str], seconds: float) -> list[Json]:
     models: dict[str, Deployment | None] = {
         deployment.id if "*" not in deployment.id else deployment.name: deployment
-        for deployment in Catalog(plan).in_use(plan)
+        for deployment in Catalog(plan).in_use()
     }
     if plan.proxy.url:
         models = dict.fromkeys(pane.model for pane in plan.panes if pane.model)

@@ -45,7 +45,7 @@ def unset_keys(plan: Plan, env: Mapping[str, str]) -> list[Gap]:
 def unset_usual_keys(plan: Plan, env: Mapping[str, str]) -> Iterator[Gap]:
     """A model that names no key uses its provider's usual variable."""
     keys = [name for name in proxy_variables(plan, env) if name.endswith("API_KEY")]
-    for deployment in Catalog(plan).in_use(plan):
+    for deployment in Catalog(plan).in_use():
         provider = deployment.provider
         exempt = deployment.params.keys() & {"api_key", "api_base", "mock_response"}
         if not (exempt or deployment.is_ollama or provider.startswith(_WITHOUT_KEYS)) and not any(
@@ -68,7 +68,7 @@ def proxy_environment(plan: Plan, env: Mapping[str, str]) -> dict[str, str]:
     """An allow-list: LiteLLM acts on many variables, DATABASE_URL and PORT among them."""
     settings = plan.proxy.config.get("litellm_settings") or {}
     loggers = [n for key, names in settings.items() if "callback" in key for n in _words(names)]
-    prefixes = tuple(p for name in [*_providers(plan), *loggers] for p in _prefixes(name))
+    prefixes = tuple(p for name in [*Catalog(plan).providers, *loggers] for p in _prefixes(name))
     named = named_keys(plan)
     return {
         HIDDEN_OPENAI_KEY if name == OPENAI_KEY else name: value
@@ -81,13 +81,9 @@ def withheld_from_panes(plan: Plan, env: Mapping[str, str]) -> set[str]:
     """An agent that found one of these would bill it, and not its own login."""
     if not plan.has_proxy:
         return set()
-    prefixes = tuple(prefix for name in _providers(plan) for prefix in _prefixes(name))
+    prefixes = tuple(prefix for name in Catalog(plan).providers for prefix in _prefixes(name))
     implied = {name for name in env if name.startswith(prefixes) and name.endswith("API_KEY")}
     return {*named_keys(plan), *implied, *_AGENTS_WOULD_SPEND, "LITELLM_MASTER_KEY"}
-
-
-def _providers(plan: Plan) -> set[str]:
-    return {deployment.provider for deployment in Catalog(plan).deployments}
 
 
 def _prefixes(provider: str) -> tuple[str, ...]:

@@ -21,11 +21,12 @@ from cockpit.models.proxy import Access, Proxy
 
 @contextmanager
 def passing_proxy(plan: Plan, model: str, root: Path, env: Mapping[str, str]) -> Iterator[Access]:
-    if not (plan.proxy.url or Catalog(plan).serving(model)):
+    catalog = Catalog(plan)
+    if not (plan.proxy.url or catalog.serving(model)):
         if "/" not in model:
-            raise BadInput(f"There is no model {model}. {suggest(model, Catalog(plan).names)}")
-        plan = replace(plan, models={model: {"model": model}})
-    needed = Catalog(plan).reachable(model)
+            raise BadInput(f"There is no model {model}. {suggest(model, catalog.names)}")
+        catalog = Catalog(plan := replace(plan, models={model: {"model": model}}))
+    needed = catalog.reachable(model)
     plan = _only(plan, {str(deployment.entry["model_name"]) for deployment in needed})
     refuse_if_fatal(unset_keys(plan, env))
     access = Access.new(plan, env)

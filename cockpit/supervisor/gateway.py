@@ -44,7 +44,7 @@ class Gateway:
         self._ollama_is_up = False
         self._running: asyncio.Task[None] | None = None
         if self._proxy:
-            ledger.save_prices({d.name: d.price for d in self._catalog.in_use(plan) if d.price})
+            ledger.save_prices({d.name: d.price for d in self._catalog.in_use() if d.price})
             bell.listen(self._proxy.bell, self.collect_usage)
 
     def start(self, shared_env: dict[str, str]) -> None:
@@ -129,7 +129,7 @@ class Gateway:
 
     async def _run(self, proxy: Proxy, shared_env: dict[str, str]) -> None:
         async def start_ollama() -> None:
-            deployments = self._catalog.in_use(self._plan)
+            deployments = self._catalog.in_use()
             await asyncio.to_thread(
                 start_servers, deployments, self._paths, self._plan.keys | shared_env
             )
