@@ -106,6 +106,9 @@ class Courier:
         # Keys that reach a program in one read with Enter can turn it into a line break.
         until = time.monotonic() + keystrokes.linger
         while (relay.held and not tty.drained) or time.monotonic() < until:
+            if keystrokes.ends_in and _became_line_break(keystrokes, view, now := relay.view()):
+                view = now
+                tty.write(ENTER)
             yield False
 
     def _attach(self, attachment: Attachment) -> Generator[bool, None, bool]:
@@ -137,6 +140,11 @@ class Courier:
     def _finish(self) -> None:
         self._steps = None
         self._relay.release()
+
+
+def _became_line_break(keystrokes: Keystrokes, entered: View, view: View) -> bool:
+    settled = view.silent_for >= keystrokes.settle
+    return settled and view.line_breaks > entered.line_breaks and view.ends_in(keystrokes.ends_in)
 
 
 def _has_new_dialog(keystrokes: Keystrokes, before: View, view: View) -> bool:

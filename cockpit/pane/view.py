@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import takewhile
 from typing import NamedTuple, Self
 
 from cockpit.core.wire import Json
@@ -69,6 +70,8 @@ class Keystrokes:
     """Enter waits until the screen has changed, and then been still for so many seconds."""
     linger: float = 0
     """After Enter, the human's keys wait for the agent's receipt, at most so many seconds."""
+    ends_in: str = ""
+    """While it lingers, an Enter that became a line break after this pattern is pressed again."""
     dialogs: Sequence[str] = ()
     """Enter is not pressed if one of these texts has come up meanwhile."""
     attachments: Sequence[Attachment] = ()
@@ -159,6 +162,12 @@ class View:
         """Whether that is right before the cursor, white space and an input box's frame aside."""
         rows = [*self.rows[: self.cursor_y], self.before_cursor]
         return bool(re.search(f"(?:{pattern})$", _FRAME.sub("", squash("".join(rows)))))
+
+    @property
+    def line_breaks(self) -> int:
+        """The empty rows of an input box, up from the cursor's."""
+        rows = [*self.rows[: self.cursor_y], self.before_cursor] if self.cursor_x else []
+        return len([*takewhile(lambda row: not _FRAME.sub("", row).strip(), reversed(rows))])
 
     def last_lines(self, count: int) -> list[str]:
         return [row for row in self.rows if row.strip()][-count:]
