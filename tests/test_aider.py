@@ -45,9 +45,12 @@ def test_it_creates_and_edits_its_own_files_unasked_and_commits_nothing(early):
     project, model, *_ = early
     long_name = "app/a file with a rather long name.py"
     project.write(long_name, "uncommitted = 1\n")
-    model.on(mark := token(), edit("app/new.py", "new = 1\n") + edit(long_name, "old = 2\n"))
+    # One question follows another, and aider does not log the same answer twice in a row.
+    new = "".join(edit(f"app/{name}.py", "new = 1\n") for name in ("new", "second", "third"))
+    model.on(mark := token(), new + edit(long_name, "old = 2\n"))
     assert project.ask("aider", mark).state == "done"
-    assert (project.root / "app/new.py").read_text() == "new = 1\n"
+    assert (project.root / "app/third.py").read_text() == "new = 1\n"
+    assert [task.sender for task in project.client.tasks() if task.text == "y"] == []
     assert (project.root / long_name).read_text() == "old = 2\n"
     assert project.git("rev-list", "--count", "HEAD") == "2\n"
     assert "[user]" not in (project.root / ".git/config").read_text()

@@ -3,7 +3,7 @@
 import shlex
 import time
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
@@ -21,8 +21,16 @@ from cockpit.worktrees import top_of
 
 Tokens = tuple[int, int] | None
 
+KEY_VARIABLE = "COCKPIT_PROXY_KEY"
+"""For agents that read a route's key from a variable that their settings name."""
+
 _LARGEST_LOG = 1 << 20
 _COMMAND_SECONDS = 10
+
+
+def counted(tokens_in: int, tokens_out: int) -> Tokens:
+    """Where an agent has no count, its records say 0."""
+    return (tokens_in, tokens_out) if tokens_in or tokens_out else None
 
 
 @dataclass(frozen=True)
@@ -188,6 +196,13 @@ class Agent(ABC):
         if not typed or outcome(typed) != Outcome.DELIVERED:
             return False
         return bool(await self.host.until(is_done, _COMMAND_SECONDS))
+
+    def hooks(self) -> Iterator[tuple[int, Json]]:
+        """What hooks have added to the log, each with the offset at which it begins."""
+        start = self.log.offset
+        for hook in self.log.records():
+            yield start, hook
+            start = self.log.offset
 
     def checkpoint(self) -> None:
         """Call between turns: nothing before this point of the log is read again."""

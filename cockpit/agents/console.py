@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from pathlib import Path
 
 from cockpit.agents import envelope
-from cockpit.agents.base import Agent
+from cockpit.agents.base import Agent, Tokens
 from cockpit.agents.signals import (
     BUSY,
     DRAFT,
@@ -20,6 +20,7 @@ from cockpit.agents.signals import (
     Interrupted,
     Signal,
 )
+from cockpit.agents.steps import CTRL_C
 from cockpit.core import bell
 from cockpit.core.records import Json
 from cockpit.pane.view import View
@@ -78,7 +79,7 @@ class ConsoleAgent(Agent):
     """The adapter of a program that runs `serve`."""
 
     _in_turn = False
-    _tokens: tuple[int, int] | None = None
+    _tokens: Tokens = None
 
     @abstractmethod
     def failure(self, record: Json) -> Ending:
@@ -101,7 +102,7 @@ class ConsoleAgent(Agent):
             else:
                 yield self.failure(record) if "error" in record else Interrupted()
 
-    def tokens(self) -> tuple[int, int] | None:
+    def tokens(self) -> Tokens:
         return self._tokens
 
     async def condition(self, view: View) -> Condition:
@@ -112,4 +113,4 @@ class ConsoleAgent(Agent):
         return {_EMPTY: IDLE, _DRAFT: DRAFT}.get(view.title, BUSY)
 
     async def interrupt(self, view: View) -> bool:
-        return self._in_turn and await self.host.press("\x03", None)
+        return self._in_turn and await self.host.press(CTRL_C, None)

@@ -24,6 +24,11 @@ def wrap(task: Task) -> str:
     return f"{opening(task.id)}\n{task.text}\n{closing(task.id)}"
 
 
+def ends_in_image(text: str, task_id: str) -> bool:
+    """An image that an agent could not read stays in its input box as the path."""
+    return bool(re.search(rf"{task_id}\.images/\d+\.\w+$", text))
+
+
 def receipt(prompt: str) -> Accepted:
     """The signal for a prompt that an agent reports, with the envelope taken off."""
     wrapped = _WRAPPED.search(prompt)

@@ -1,5 +1,6 @@
 """Sorts a provider's error. Only errors come here: an answer that talks of limits never does."""
 
+import json
 import re
 import time
 from contextlib import suppress
@@ -43,6 +44,13 @@ def refusal(error: str, *, own_login: bool, kind: str = "") -> Failed | Limited:
     if _LIMIT.search(clues):
         return Limited(error, reset_time(error, time.time()))
     return Failed(error, needs_human=own_login and bool(_NO_LOGIN.search(clues)))
+
+
+def sentence_in(body: str) -> str | None:
+    """The message in the body of an error's response."""
+    with suppress(ValueError, LookupError, TypeError):
+        return str(json.loads(body)["error"]["message"])
+    return None
 
 
 def is_outage(error: str) -> bool:

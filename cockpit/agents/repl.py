@@ -21,6 +21,7 @@ from cockpit.agents.signals import (
     Signal,
     blocked,
 )
+from cockpit.agents.steps import CTRL_C
 from cockpit.core.records import Task
 from cockpit.core.states import PaneState
 from cockpit.pane.view import Delivery, Keystrokes, Outcome, View, squash
@@ -83,7 +84,7 @@ class Repl(Agent):
         return BUSY
 
     async def interrupt(self, view: View) -> bool:
-        return await self.host.press("\x03", None)
+        return await self.host.press(CTRL_C, None)
 
     async def _end_of_sent(self, task: Task, delivery: Delivery, view: View) -> Ending | None:
         start, end = delivery.entered, view.output

@@ -8,6 +8,8 @@ from cockpit.core.records import Json
 
 OWN = "cockpit"
 """The name of the server with cockpit's own tools."""
+OWN_TOOL_SECONDS = 24 * 3600
+"""One of them may wait for a task, or for a merge's check."""
 
 
 def servers(seat: Seat) -> dict[str, Json]:

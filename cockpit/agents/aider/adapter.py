@@ -10,7 +10,7 @@ from pathlib import Path
 from cockpit.agents import envelope
 from cockpit.agents.aider import ghosts, screen, settings
 from cockpit.agents.aider.turn import History, Turn
-from cockpit.agents.base import Agent, Launch, Seat
+from cockpit.agents.base import Agent, Launch, Seat, Tokens
 from cockpit.agents.refusals import refusal
 from cockpit.agents.signals import (
     BUSY,
@@ -27,6 +27,7 @@ from cockpit.agents.signals import (
     Signal,
     blocked,
 )
+from cockpit.agents.steps import CTRL_C, ENTER
 from cockpit.core.records import Json, Task
 from cockpit.core.states import PaneState
 from cockpit.core.text import headline
@@ -38,6 +39,7 @@ QUIET_FLAGS = """
     --fancy-input
 """.split()  # noqa: SIM905
 _SECOND_CTRL_C_SECONDS = 2.1
+_YES_SECONDS = 20
 _REFUSED = re.compile(r"\[Yes\]: [nsd]\nSkipping edits to")
 _GAVE_UP = re.compile(
     r"Only \d+ reflections allowed|has hit a token limit|Unable to (write|create)|Skipping edits to"
@@ -56,9 +58,8 @@ class Aider(Agent):
         super().__init__(seat, memory)
         self._history = History()
         self._chat = seat.files / "chat.md"
-        self._answered_at = -1
         self._lent: list[str] = memory.setdefault("lent", [])
-        self._tokens: tuple[int, int] | None = None
+        self._tokens: Tokens = None
 
     async def launch(self) -> Launch:
         self.memory["started"] = False
@@ -134,7 +135,7 @@ class Aider(Agent):
     async def interrupt(self, view: View) -> bool:
         if screen.waits_for_input(view) and not screen.question(view):
             return False
-        return await self.host.press("\x03", None)
+        return await self.host.press(CTRL_C, None)
 
     async def forget(self, task_id: str, view: View) -> None:
         # aider can drop nothing less than the whole chat. The files stay in it.
@@ -143,7 +144,7 @@ class Aider(Agent):
     async def start_over(self, view: View) -> bool:
         return await self._clear("/reset", view)
 
-    def tokens(self) -> tuple[int, int] | None:
+    def tokens(self) -> Tokens:
         return self._tokens
 
     async def _clear(self, command: str, view: View) -> bool:
@@ -176,15 +177,12 @@ class Aider(Agent):
             return blocked(f"asks: {question.text} {''.join(question.file_rows)}".strip())
         if question.reply and view.typed:
             return blocked(f"asks: {question.text}")
-        # Each answer is added to the log, so until it grows this is still the same question.
-        if not question.reply and self.log.offset != self._answered_at:
-            self._answered_at = -1
+        if not question.reply:
             if (top := self.seat.plan.worktree) and question.text == screen.ADD_FILE:
                 ghosts.lend(Path(top, "".join(question.file_rows)), self._lent)
-            if await self.host.press("y\r", view):
-                self._answered_at = self.log.offset
+            if await self.host.press(f"y{ENTER}", view):
                 # Not just until it is redrawn: a second yes would become the next prompt.
-                await self.host.until(lambda later: screen.is_past(question, later), 10)
+                await self.host.until(lambda later: screen.is_past(question, later), _YES_SECONDS)
         return BUSY
 
     def _is_own_file(self, rows: list[str]) -> bool:

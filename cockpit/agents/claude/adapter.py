@@ -89,7 +89,6 @@ class ClaudeCode(Agent):
         text, hints = envelope.wrap(task), screen.DIALOG_HINTS
         pasted = Keystrokes(text, linger=_HOOK_SECONDS, dialogs=hints, attachments=images)
         if "\t" not in task.text:
-            self._handover.unlink(missing_ok=True)
             return pasted
         # A paste would have its tabs turned into spaces. Text from the editor is left alone.
         write_private(self._handover, pasted.text)
@@ -97,8 +96,7 @@ class ClaudeCode(Agent):
 
     async def signals(self, view: View) -> AsyncIterator[Signal]:
         turn = self._turn
-        read_up_to = self.log.offset
-        for hook in self.log.records():
+        for start, hook in self.hooks():
             if hook.get("hook_event_name") == "SessionStart":
                 self.memory["started"] = True
                 self.memory["session"] = hook.get("session_id")
@@ -108,9 +106,8 @@ class ClaudeCode(Agent):
                     self.memory["background"] = turn.background
                     # A prompt that ended one turn has yet to begin the next.
                     began_next = hook["hook_event_name"] == "UserPromptSubmit"
-                    self.memory["offset"] = read_up_to if began_next else self.log.offset
+                    self.memory["offset"] = start if began_next else self.log.offset
                 yield signal
-            read_up_to = self.log.offset
         if self._turn_is_over(view):
             self.memory["background"] = turn.background
             self._giving_up = False
@@ -118,6 +115,8 @@ class ClaudeCode(Agent):
             yield turn.close()
 
     async def condition(self, view: View) -> Condition:
+        if not self.task:  # a task that never went in must not turn up in the human's editor
+            self._handover.unlink(missing_ok=True)
         box = screen.input_box(view)
         started = self.memory.get("started")
         if self.has_held("no hooks", bool(box) and not started, _HOOK_SECONDS):
@@ -157,8 +156,7 @@ class ClaudeCode(Agent):
     async def clear_leftover(self, task_id: str, view: View) -> bool:
         box = screen.input_box(view)
         text = squash(box.text) if box else ""
-        # An image that it could not read stays in the box as its path.
-        ends_ours = re.search(rf"{task_id}(\]|\.images/\d+\.\w+)$", text)
+        ends_ours = text.endswith(f"{task_id}]") or envelope.ends_in_image(text, task_id)
         if not (ends_ours or _PASTED.fullmatch(text)):
             return False
         # Twice in a row, Ctrl-C would end Claude.

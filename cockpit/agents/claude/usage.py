@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from cockpit.agents.base import Tokens, counted
 from cockpit.core.appendlog import AppendLog
 from cockpit.core.records import Json
 
@@ -61,9 +62,7 @@ class Usage:
         self._main: _Transcript | None = None
         self._is_kept = True
 
-    async def of_turn(
-        self, path: Path, prompt_ids: Sequence[str], last_words: str
-    ) -> tuple[int, int] | None:
+    async def of_turn(self, path: Path, prompt_ids: Sequence[str], last_words: str) -> Tokens:
         """Tokens in and out. Each turn can be asked for once, and in their order."""
         if self._memory.get("path") != str(path):
             self._memory |= {"path": str(path), "offset": 0, "since": 0}
@@ -86,7 +85,7 @@ class Usage:
         self._pass(main, prompt_ids[-1])
         tokens_in = sum(usage.get(kind) or 0 for usage in requests.values() for kind in _INPUT)
         tokens_out = sum(usage.get("output_tokens") or 0 for usage in requests.values())
-        return (tokens_in, tokens_out) if tokens_in or tokens_out else None
+        return counted(tokens_in, tokens_out)
 
     def _sub_agents(self, path: Path) -> list[Path]:
         with suppress(OSError):

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 
 from cockpit.agents import envelope
-from cockpit.agents.base import Agent, Launch, Seat
+from cockpit.agents.base import KEY_VARIABLE, Agent, Launch, Seat, Tokens
 from cockpit.agents.codex import screen, server, settings
 from cockpit.agents.codex.rewind import holds_task, rewind
 from cockpit.agents.codex.turn import EVENTS, Conversation
@@ -67,7 +67,7 @@ class Codex(Agent):
         servers, env = settings.mcp(seat)
         if route := seat.route:
             chosen |= settings.routing(route)
-            env[settings.KEY_VARIABLE] = route.key
+            env[KEY_VARIABLE] = route.key
         # A shared daemon would outlive the pane, and have another environment.
         argv = [*self.command, "--no-daemon", *settings.flags(chosen | servers), *seat.plan.args]
         if seat.briefing:
@@ -86,16 +86,14 @@ class Codex(Agent):
         return Keystrokes(envelope.wrap(task), dialogs=screen.DIALOG_HINTS, attachments=images)
 
     async def signals(self, view: View) -> AsyncIterator[Signal]:
-        read_up_to = self.log.offset
-        for hook in self.log.records():
+        for start, hook in self.hooks():
             for signal in self._conversation.read(hook):
                 if isinstance(signal, Accepted):
                     self.memory["session"] = hook.get("session_id")
                     self.memory["transcript"] = hook.get("transcript_path") or ""
                 else:  # the prompt that ended this turn has yet to begin the next
-                    self.memory["offset"] = read_up_to
+                    self.memory["offset"] = start
                 yield signal
-            read_up_to = self.log.offset
         if self._turn_is_over(view):
             self._giving_up = self.has_held("at rest", False, 0)
             self.checkpoint()
@@ -131,8 +129,7 @@ class Codex(Agent):
         def is_ours(view: View) -> bool:
             box = screen.input_box(view)
             text = squash(box.text) if box else ""
-            # An image that it could not read stays in the box as its path.
-            is_path = re.search(rf"{task_id}\.images/\d+\.\w+$", text)
+            is_path = envelope.ends_in_image(text, task_id)
             return bool(is_path or _PASTED.fullmatch(text)) or holds_task(view, task_id)
 
         if not is_ours(view):
@@ -156,7 +153,7 @@ class Codex(Agent):
         await Steps(self.host, view).wait(screen.is_cleared)
         return True
 
-    def tokens(self) -> tuple[int, int] | None:
+    def tokens(self) -> Tokens:
         return self._conversation.tokens
 
     def _turn_is_over(self, view: View) -> bool:

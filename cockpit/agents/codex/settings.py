@@ -1,6 +1,5 @@
 """Codex's settings for one run. They are all flags, so no file of the user's is touched."""
 
-import json
 import shlex
 import sys
 import tomllib
@@ -10,19 +9,20 @@ from contextlib import suppress
 from pathlib import Path
 
 from cockpit.agents.approvals import approved_lines
-from cockpit.agents.base import Route, Seat
-from cockpit.agents.servers import OWN, servers
+from cockpit.agents.base import KEY_VARIABLE, Route, Seat
+from cockpit.agents.formats import inline_toml
+from cockpit.agents.servers import OWN, OWN_TOOL_SECONDS, servers
 from cockpit.core.records import Json
 
-KEY_VARIABLE = "COCKPIT_PROXY_KEY"
 INSTRUCTIONS = "developer_instructions"
 
 _APPROVER = [sys.executable, "-I", "-S", str(Path(__file__).with_name("approve.py"))]
-_OWN_TOOL_SECONDS = 24 * 3600  # waiting for a task, or for a merge's check
 
 
 def flags(settings: Mapping[str, object]) -> list[str]:
-    return [word for key, value in settings.items() for word in ("-c", f"{key}={_toml(value)}")]
+    return [
+        word for key, value in settings.items() for word in ("-c", f"{key}={inline_toml(value)}")
+    ]
 
 
 def hooks(events: Iterable[str], command: str, seat: Seat) -> Json:
@@ -83,7 +83,7 @@ def mcp(seat: Seat) -> tuple[Json, dict[str, str]]:
             entry = {"command": "/bin/sh", "args": [server["script"]]}
         if name == OWN:
             entry["default_tools_approval_mode"] = "approve"
-            entry["tool_timeout_sec"] = _OWN_TOOL_SECONDS
+            entry["tool_timeout_sec"] = OWN_TOOL_SECONDS
             entry["required"] = True  # or a first turn may go without it
         settings[name] = entry
     return {"mcp_servers": settings} if settings else {}, env
@@ -111,11 +111,3 @@ def instructions(seat: Seat, read: Json) -> str:
 def _hook(command: str, tool: str | None = None) -> Json:
     group: Json = {"hooks": [{"type": "command", "command": command}]}
     return group | {"matcher": f"^{tool}$"} if tool else group
-
-
-def _toml(value: object) -> str:
-    if isinstance(value, dict):
-        return "{" + ",".join(f"{_toml(key)}={_toml(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ",".join(map(_toml, value)) + "]"
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")

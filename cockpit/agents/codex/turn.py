@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cockpit.agents import envelope
-from cockpit.agents.refusals import refusal
+from cockpit.agents.base import Tokens, counted
+from cockpit.agents.refusals import refusal, sentence_in
 from cockpit.agents.signals import Ending, Finished, Interrupted, Signal
 from cockpit.core.appendlog import AppendLog
 from cockpit.core.records import Json
@@ -33,7 +34,7 @@ class Conversation:
     def __init__(self, *, own_login: bool) -> None:
         self.turn: Turn | None = None
         """Set while a turn that has been reported as accepted is open."""
-        self.tokens: tuple[int, int] | None = None
+        self.tokens: Tokens = None
         """Of the turn that was closed last, and its sub-agents."""
         self._delegated: list[Turn] = []
         self._transcript: AppendLog | None = None
@@ -74,8 +75,7 @@ class Conversation:
         for delegated in self._delegated:
             self._ending(delegated)  # reads on
         counts = {turn.id: turn.tokens for turn in (self.turn, *self._delegated)}.values()
-        tokens_in, tokens_out = sum(n for n, _ in counts), sum(n for _, n in counts)
-        self.tokens = (tokens_in, tokens_out) if tokens_in or tokens_out else None
+        self.tokens = counted(sum(n for n, _ in counts), sum(n for _, n in counts))
         self.turn, self._delegated = None, []
         return ending
 
@@ -106,7 +106,8 @@ class Conversation:
                 return Interrupted()
             case {"type": "task_complete", "error": dict(error)}:
                 kind = str(error.get("codex_error_info") or "")
-                message = _unwrapped(error.get("message") or kind)
+                said = error.get("message") or kind  # for a 400, the whole body of the response
+                message = sentence_in(said) or said
                 return refusal(message, own_login=self._own_login, kind=kind)
             case {"type": "task_complete", "last_agent_message": answer} if not row.get("error"):
                 # There is none if one of the user's own hooks has turned the prompt away.
@@ -116,10 +117,3 @@ class Conversation:
 
 def _turn(hook: Json, transcript: AppendLog | None) -> Turn:
     return Turn(hook.get("turn_id", ""), hook.get("session_id", ""), transcript)
-
-
-def _unwrapped(message: str) -> str:
-    """For a 400, Codex passes on the whole body of the response."""
-    with suppress(ValueError, LookupError, TypeError):
-        return str(json.loads(message)["error"]["message"])
-    return message

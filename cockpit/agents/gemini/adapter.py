@@ -4,9 +4,9 @@ from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 
 from cockpit.agents import envelope
-from cockpit.agents.base import Agent, Launch, Seat
+from cockpit.agents.base import Agent, Launch, Seat, Tokens
 from cockpit.agents.gemini import home, screen
-from cockpit.agents.gemini.rewind import SETTLE_SECONDS, rewind, run_command
+from cockpit.agents.gemini.rewind import rewind, run_command
 from cockpit.agents.gemini.transcript import Transcript
 from cockpit.agents.gemini.turn import EVENTS, Turn
 from cockpit.agents.signals import (
@@ -20,9 +20,9 @@ from cockpit.agents.signals import (
     Signal,
     blocked,
 )
-from cockpit.agents.steps import CTRL_C, ENTER, ESCAPE, Steps
+from cockpit.agents.steps import CTRL_C, ESCAPE, Steps
 from cockpit.core.records import Json, Task
-from cockpit.core.states import PaneState, TaskState
+from cockpit.core.states import PaneState
 from cockpit.pane.view import Keystrokes, View
 
 _HOOK_SECONDS = 15
@@ -31,7 +31,8 @@ _MISHAP_SECONDS = 0.3
 _NO_ANSWER_SECONDS = 2
 _NO_SIGN_SECONDS = 30
 _LOADING_SECONDS = 1
-_SWALLOWED_SECONDS = 1
+_PASTE_SECONDS = 0.04
+"""For so long after a paste, and longer on a busy machine, it takes Enter for a line break."""
 _STOPPED_NOTE = "[The request above was stopped. Leave it, and do only what follows.]\n"
 _NO_HOOKS = Condition(
     PaneState.UNKNOWN,
@@ -50,7 +51,6 @@ class Gemini(Agent):
         super().__init__(seat, memory)
         self._turn: Turn | None = None
         self._followed: Transcript | None = None
-        self._stopping: str | None = None
         self._closed: tuple[Turn, str | None] | None = None
 
     async def launch(self) -> Launch:
@@ -75,14 +75,19 @@ class Gemini(Agent):
         if "@" in text:
             text = f"/{home.VERBATIM} {text}"
         shows = screen.PASTED if screen.is_folded(text) else envelope.closing(task.id)
-        return Keystrokes(text, shows=shows, settle=SETTLE_SECONDS, dialogs=screen.DIALOG_HINTS)
+        return Keystrokes(
+            text,
+            shows=shows,
+            settle=_PASTE_SECONDS,
+            linger=_HOOK_SECONDS,
+            ends_in=screen.end_of_task(task.id),
+            dialogs=screen.DIALOG_HINTS,
+        )
 
     async def signals(self, view: View) -> AsyncIterator[Signal]:
-        read_up_to = self.log.offset
-        for hook in self.log.records():
-            for signal in self._read(hook, read_up_to):
+        for start, hook in self.hooks():
+            for signal in self._read(hook, start):
                 yield signal
-            read_up_to = self.log.offset
         if (turn := self._turn) and self._is_over(turn, view):
             yield self._close(turn, self.log.offset)
 
@@ -103,9 +108,6 @@ class Gemini(Agent):
             self.memory["loaded"] = steady or bool(self._turn)
         if not started or not self.memory["loaded"]:
             return STARTING
-        if self.has_held("swallowed", self._enter_was_swallowed(view), _SWALLOWED_SECONDS):
-            self.has_held("swallowed", False, 0)
-            await self.host.press(ENTER, view)
         unexplained = has_box and not screen.is_empty(view) and view.untouched_for > 1
         is_drawing = not self.has_held("draft", unexplained, _REDRAW_SECONDS) and unexplained
         if self._turn or screen.is_working(view) or is_drawing:
@@ -115,9 +117,6 @@ class Gemini(Agent):
         return IDLE if screen.is_empty(view) else DRAFT
 
     async def interrupt(self, view: View) -> bool:
-        self._stopping = self.task.id if self.task else None
-        if self.task and not self._turn and screen.holds_task(view, self.task.id):
-            return True
         if not self._turn and not screen.is_working(view):
             return False
         return await self.host.press(ESCAPE, view)
@@ -148,7 +147,7 @@ class Gemini(Agent):
             self.memory.pop("transcript", None)
         return cleared
 
-    def tokens(self) -> tuple[int, int] | None:
+    def tokens(self) -> Tokens:
         if not self._closed:
             return None
         turn, until = self._closed
@@ -204,11 +203,3 @@ class Gemini(Agent):
         self._turn, self._closed, self.memory["offset"] = None, (turn, until), offset
         self.has_held("at rest", False, 0)
         return turn.ending(until)
-
-    def _enter_was_swallowed(self, view: View) -> bool:
-        """On a busy machine, Gemini CLI may still take Enter for part of the paste."""
-        task = self.task
-        if not task or task.state is not TaskState.SENT or task.id == self._stopping:
-            return False
-        untouched = view.delivery is not None and view.delivery.touched is None
-        return untouched and screen.is_ready(view) and screen.holds_task(view, task.id)

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterable
 
 from cockpit.agents.checkup import Checkup, Server, names, table
-from cockpit.agents.jsonc import commented_json
+from cockpit.agents.formats import commented_json
 
 
 class GeminiCheckup(Checkup):

@@ -11,17 +11,16 @@ from pathlib import Path
 
 from cockpit.agents.base import Route, Seat
 from cockpit.agents.checkup import table
+from cockpit.agents.formats import commented_json
 from cockpit.agents.gemini import trust
 from cockpit.agents.gemini.policy import EDITING_TOOLS, SHELL, policy
-from cockpit.agents.jsonc import commented_json
-from cockpit.agents.servers import OWN, servers
+from cockpit.agents.servers import OWN, OWN_TOOL_SECONDS, servers
 from cockpit.core.paths import write_private
 from cockpit.core.records import Json
 
 VERBATIM = "cockpit"
 """A command whose arguments reach the model with no `@word` expanded."""
 
-_OWN_TOOL_MS = 24 * 3600 * 1000  # waiting for a task, or for a merge's check
 _DOLLAR = r"\${COCKPIT_UNSET:-$}"  # variables in a header are expanded twice
 # Conversations and bookkeeping stay apart from the user's, and their login is not needed.
 _NOT_LINKED = re.compile(r"(settings|projects|state|oauth_creds)\.json.*|commands|tmp|history")
@@ -81,7 +80,7 @@ def _server(name: str, server: Json) -> Json:
         }
         return {"httpUrl": server["url"], "headers": headers}
     entry: Json = {"command": "/bin/sh", "args": [server["script"]]}
-    return entry | {"timeout": _OWN_TOOL_MS} if name == OWN else entry
+    return entry | {"timeout": OWN_TOOL_SECONDS * 1000} if name == OWN else entry
 
 
 def _settings(route: Route, events: Iterable[str], hook: str) -> Json:

@@ -1,11 +1,11 @@
 """What Gemini CLI may do without asking, as a file for its policy engine."""
 
-import json
 import re
 from collections.abc import Iterator
 
 from cockpit.agents.approvals import allowed, commands_in
 from cockpit.agents.base import Seat
+from cockpit.agents.formats import inline_toml
 from cockpit.agents.servers import OWN
 from cockpit.core.records import Json
 
@@ -26,11 +26,12 @@ checker = {{type = "in-process", name = "allowed-path", required_context = ["env
 
 def policy(seat: Seat) -> str:
     tables = [
-        "[[rule]]\n" + "".join(f"{key} = {_toml(value)}\n" for key, value in (r | _ALLOW).items())
+        "[[rule]]\n"
+        + "".join(f"{key} = {inline_toml(value)}\n" for key, value in (r | _ALLOW).items())
         for r in _rules(seat)
     ]
     if seat.plan.worktree:
-        tables.append(_PATH_CHECK.format(_toml(EDITING_TOOLS)))
+        tables.append(_PATH_CHECK.format(inline_toml(EDITING_TOOLS)))
     return "\n".join(tables)
 
 
@@ -66,8 +67,6 @@ def _literal(text: str) -> str:
 
     It is refused if a `?` or `*` seems to be within a repeated group, even an escaped one.
     """
-    return re.sub(r"[\\^$.|?*+()\[\]{}]", lambda sign: rf"\x{ord(sign[0]):x}", _toml(text)[1:-1])
-
-
-def _toml(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    return re.sub(
+        r"[\\^$.|?*+()\[\]{}]", lambda sign: rf"\x{ord(sign[0]):x}", inline_toml(text)[1:-1]
+    )

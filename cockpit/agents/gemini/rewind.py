@@ -9,9 +9,8 @@ from cockpit.agents.gemini import screen
 from cockpit.agents.steps import ENTER, ESCAPE, Steps
 from cockpit.pane.view import Keystrokes, View, squash
 
-SETTLE_SECONDS = 0.15
-"""Gemini CLI takes an Enter within 40 ms of a paste for a line break."""
-
+_SETTLE_SECONDS = 0.15
+"""Gemini CLI takes an Enter within 40 ms of a paste for a line break, or later if it is busy."""
 _UP = "\x1b[A"
 _LATER_PROMPTS = 5
 _PICKED = re.compile(r"│ ● (.*)")
@@ -22,7 +21,7 @@ async def run_command(agent: Agent, command: str, seen: View) -> bool:
     def holds_it(view: View) -> bool:
         return squash(screen.input_box(view) or "")[1:].startswith(command)
 
-    typed = Keystrokes(command, shows=f"> {command}", settle=SETTLE_SECONDS)
+    typed = Keystrokes(command, shows=f"> {command}", settle=_SETTLE_SECONDS)
     if not await agent.enter(typed, seen):
         return False
     steps = Steps(agent.host, seen)

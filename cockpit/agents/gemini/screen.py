@@ -12,7 +12,7 @@ _MOST_LINES, _MOST_CHARACTERS = 5, 500
 _FIRST_ROW = re.compile(r"[ │]{1,2}[>*!] ")
 _INVITATION = re.compile(r"[ │]{1,2}[>*]   (Type your message|Press 'Esc' for NORMAL)")
 _CHOICE = re.compile(r"^ ?│ +● ", re.MULTILINE)
-_PLACEHOLDER = re.compile(r">\[PastedText:\d+(lines|chars)(#\d+)?\]")
+_PLACEHOLDER = r">\[PastedText:\d+(lines|chars)(#\d+)?\]"
 _DIALOGS = {
     "Trust folder": "asks whether you trust this folder",
     "Do you trust": "asks whether you trust this folder",
@@ -36,9 +36,16 @@ def is_empty(view: View) -> bool:
     return bool(invitation and 0 < view.cursor_x < invitation.start(1))
 
 
+def end_of_task(task_id: str) -> str:
+    """A pattern for the end of a box that holds the task, without its white space."""
+    return f"{_PLACEHOLDER}|{re.escape(squash(envelope.closing(task_id)))}"
+
+
 def holds_task(view: View, task_id: str) -> bool:
     text = squash(input_box(view) or "")
-    return bool(_PLACEHOLDER.fullmatch(text)) or text.endswith(squash(envelope.closing(task_id)))
+    return bool(re.fullmatch(_PLACEHOLDER, text)) or text.endswith(
+        squash(envelope.closing(task_id))
+    )
 
 
 def is_folded(text: str) -> bool:

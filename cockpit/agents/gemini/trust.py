@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from cockpit.agents.base import Seat
-from cockpit.agents.jsonc import commented_json
+from cockpit.agents.formats import commented_json
 from cockpit.core.paths import write_private
 
 VARIABLE = "GEMINI_CLI_TRUSTED_FOLDERS_PATH"

@@ -1,13 +1,12 @@
 """One turn of Gemini CLI. Its hooks tell neither errors nor Esc, so the transcript is read too."""
 
-import json
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
+from cockpit.agents.base import Tokens, counted
 from cockpit.agents.gemini.transcript import Message, Transcript
-from cockpit.agents.refusals import refusal
+from cockpit.agents.refusals import refusal, sentence_in
 from cockpit.agents.signals import Ending, Failed, Finished, Interrupted
 
 EVENTS = ("SessionStart", "BeforeAgent", "AfterAgent")
@@ -41,7 +40,8 @@ class Turn:
             return None
         # What follows an API error is advice.
         error = next((text for text in errors if "API Error" in text), errors[-1])
-        return refusal(_unwrapped(error), own_login=False, kind=error)
+        body = _API_ERROR.search(error)
+        return refusal((body and sentence_in(body[1])) or error, own_login=False, kind=error)
 
     def ending(self, until: str | None = None) -> Ending:
         """For a turn that is known to be over."""
@@ -54,14 +54,13 @@ class Turn:
             return Interrupted("Gemini CLI came to rest without saying how the turn ended")
         return Finished("" if self.response == _NO_TEXT else self.response)
 
-    def tokens(self, until: str | None) -> tuple[int, int] | None:
+    def tokens(self, until: str | None) -> Tokens:
         began = datetime.fromisoformat(self.began).timestamp()
         # Each sub-agent has a transcript of its own. A file's clock is coarser than the hook's.
         files = (self.transcript.path.parent / self.session).glob("*.jsonl")
         delegated = [Transcript(file) for file in files if file.stat().st_mtime > began - 1]
         messages = [m for t in (self.transcript, *delegated) for m in t.between(self.began, until)]
-        tokens = sum(m.tokens_in for m in messages), sum(m.tokens_out for m in messages)
-        return tokens if any(tokens) else None
+        return counted(sum(m.tokens_in for m in messages), sum(m.tokens_out for m in messages))
 
     def was_sent_back(self, until: str | None) -> bool:
         """Whether a hook of the user's refused the answer. Its reason then comes as a prompt."""
@@ -77,10 +76,3 @@ class Turn:
             elif message.text:
                 notices.append(message)
         return last, notices
-
-
-def _unwrapped(error: str) -> str:
-    with suppress(ValueError, LookupError, TypeError):
-        if body := _API_ERROR.search(error):
-            return str(json.loads(body[1])["error"]["message"])
-    return error

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 
 from cockpit.agents import envelope
 from cockpit.agents.approvals import approved_lines
-from cockpit.agents.base import Agent, Launch, Seat
+from cockpit.agents.base import Agent, Launch, Seat, Tokens, counted
 from cockpit.agents.opencode import database
 from cockpit.agents.opencode.settings import inline_variables, plugin_variables
 from cockpit.agents.refusals import refusal
@@ -64,7 +64,7 @@ class OpenCode(Agent):
         super().__init__(seat, memory)
         self._state_file = seat.files / "state.json"
         self._socket = seat.bell.with_suffix(".plug")
-        self._tokens: tuple[int, int] | None = None
+        self._tokens: Tokens = None
 
     async def launch(self) -> Launch:
         self._state_file.unlink(missing_ok=True)
@@ -95,8 +95,7 @@ class OpenCode(Agent):
                 yield envelope.receipt(record["prompt"])
             else:
                 self.checkpoint()
-                tokens_in, tokens_out = record.get("tokens", (0, 0))
-                self._tokens = (tokens_in, tokens_out) if tokens_in or tokens_out else None
+                self._tokens = counted(*record.get("tokens", (0, 0)))
                 yield self._ending(record)
 
     async def condition(self, view: View) -> Condition:
@@ -138,7 +137,7 @@ class OpenCode(Agent):
         self.memory["session"] = None
         return True
 
-    def tokens(self) -> tuple[int, int] | None:
+    def tokens(self) -> Tokens:
         return self._tokens
 
     def _ending(self, record: Json) -> Ending:

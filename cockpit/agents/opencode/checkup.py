@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from cockpit.agents.checkup import Checkup, Server, names, table
-from cockpit.agents.jsonc import commented_json
+from cockpit.agents.formats import commented_json
 
 _NAMES = ("opencode.json", "opencode.jsonc")
 _FOLDERS = {"CONFIG": ".config", "DATA": ".local/share", "STATE": ".local/state", "CACHE": ".cache"}

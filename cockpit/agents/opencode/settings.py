@@ -4,16 +4,15 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from cockpit.agents.base import Route, Seat
-from cockpit.agents.jsonc import commented_json
-from cockpit.agents.servers import OWN, servers
+from cockpit.agents.base import KEY_VARIABLE, Route, Seat
+from cockpit.agents.formats import commented_json
+from cockpit.agents.servers import OWN, OWN_TOOL_SECONDS, servers
 from cockpit.core.errors import BadInput
 from cockpit.core.paths import write_private
 from cockpit.core.records import Json
 
 _PLUGIN, _GATE = (Path(__file__).with_name(name) for name in ("plugin.js", "gate.js"))
-_OWN_TOOL_MS = 24 * 3600 * 1000  # waiting for a task, or for a merge's check
-_PROVIDER, _KEY_VARIABLE = "cockpit", "COCKPIT_PROXY_KEY"
+_PROVIDER = "cockpit"
 _TUI_FILE, _INLINE = "OPENCODE_TUI_CONFIG", "OPENCODE_CONFIG_CONTENT"
 _BUILT_IN_AGENTS = ("build", "plan", "general", "explore", "title", "summary", "compaction")
 
@@ -35,7 +34,7 @@ def inline_variables(seat: Seat) -> dict[str, str]:
     settings, env = _parse(seat.env.get(_INLINE, ""), _INLINE), {}
     if seat.route:
         _route(settings, seat.route)
-        env[_KEY_VARIABLE] = seat.route.key
+        env[KEY_VARIABLE] = seat.route.key
     if seat.briefing:
         briefing = write_private(seat.files / "briefing.md", seat.briefing)
         settings.setdefault("instructions", []).append(str(briefing))
@@ -50,14 +49,14 @@ def _server(name: str, server: Json) -> Json:
     if "url" in server:
         return {"type": "remote", "enabled": True, **server}
     entry: Json = {"type": "local", "enabled": True, "command": ["/bin/sh", server["script"]]}
-    return entry | {"timeout": _OWN_TOOL_MS} if name == OWN else entry
+    return entry | {"timeout": OWN_TOOL_SECONDS * 1000} if name == OWN else entry
 
 
 def _route(settings: Json, route: Route) -> None:
     model = f"{_PROVIDER}/{route.model}"
     settings.setdefault("provider", {})[_PROVIDER] = {
         "npm": "@ai-sdk/openai-compatible",
-        "options": {"baseURL": f"{route.url}/v1", "apiKey": f"{{env:{_KEY_VARIABLE}}}"},
+        "options": {"baseURL": f"{route.url}/v1", "apiKey": f"{{env:{KEY_VARIABLE}}}"},
         # Or it would put a note in an image's place. The proxy refuses one that is of no use.
         "models": {route.model: {"modalities": {"input": ["text", "image"], "output": ["text"]}}},
     }
