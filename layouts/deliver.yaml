@@ -1,7 +1,7 @@
 # For `cockpit run deliver`: cheap builders, and two panes with tools for the other roles.
 # Needs git, aider, Claude Code (logged in) and DEEPSEEK_API_KEY. In a copy, add your `check`.
 models:
-  cheap: {model: deepseek/deepseek-chat, api_key: os.environ/DEEPSEEK_API_KEY}
+  cheap: {model: deepseek/deepseek-flash, api_key: os.environ/DEEPSEEK_API_KEY}
 test_targets: [localhost]
 roles: {builder: [aider, opus], routine: sonnet, hard: opus}
 tabs:

@@ -1,6 +1,6 @@
 # Four aiders on a cheap model, and a shell. Needs git, aider and DEEPSEEK_API_KEY.
 models:
-  cheap: {model: deepseek/deepseek-chat, api_key: os.environ/DEEPSEEK_API_KEY}
+  cheap: {model: deepseek/deepseek-flash, api_key: os.environ/DEEPSEEK_API_KEY}
 tabs:
   - name: dev
     panes:

@@ -1,7 +1,7 @@
 # The full cockpit: cheap workers, a premium agent, research, and an orchestrator.
 # Needs git, aider, Claude Code (logged in) and DEEPSEEK_API_KEY. In a copy, add your `check`.
 models:
-  cheap: {model: deepseek/deepseek-chat, api_key: os.environ/DEEPSEEK_API_KEY}
+  cheap: {model: deepseek/deepseek-flash, api_key: os.environ/DEEPSEEK_API_KEY}
 tabs:
   - name: dev
     panes:

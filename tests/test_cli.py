@@ -44,7 +44,7 @@ def test_status_has_the_documented_fields(running):
         (["peek", "shel"], "Did you mean shell?"),
         (["report", "9"], "no shift 9"),
         (["stauts"], "Did you mean status?"),
-        (["wait"], "Missing argument"),
+        (["wait"], "To find one: cockpit tasks"),
         (["send", "lines", "no", "quotes"], "Put quotes around"),
         (["send", "lines", "--file", "."], "Is a directory"),
         (["send", "lines", "--file", "/bin/sh"], "not UTF-8"),

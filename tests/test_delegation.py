@@ -227,5 +227,7 @@ def test_the_orchestrator_is_told_how_to_send_a_lost_task_again(project):
     project.kill(project.pane("w-2").host_pid)
     project.wait(parent)
     (child,) = children(project, parent)
+    assert "Start it again: cockpit restart w-2" in project.run("status").stderr
+    assert f"cockpit retry {child.id}" in project.run("show", child.id).stderr
     project.client.restart("w-2")
     assert f"cockpit retry {child.id}" in heard(project, "lead")

@@ -403,7 +403,7 @@ def test_down_saves_the_work_of_a_pane_that_has_left_the_layout():
         latch.wait_until_reached()
         project.reboot()
         project.up(script_pane(project, "new"))
-        assert f"cockpit/{task.id} (from old)" in project.run("down").stdout
+        assert f"cockpit/{task.id}  old   touch precious" in project.run("down").stdout
         assert "precious" in project.git("ls-tree", f"cockpit/{task.id}")
 
 

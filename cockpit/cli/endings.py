@@ -10,6 +10,11 @@ from cockpit.cli import output
 from cockpit.core.errors import CockpitError, ExitCode
 from cockpit.core.records import Json
 
+_CURES = {
+    "extra argument": ". Put quotes around a text of several words.",
+    "Missing argument 'ID": " To find one: cockpit tasks",
+}
+
 
 def report(error: BaseException, words: list[str]) -> int:
     if isinstance(error, BrokenPipeError):  # the reader has had enough, as `head` does
@@ -35,7 +40,7 @@ def _explain(error: BaseException) -> tuple[str, int]:
         case click.UsageError():
             command = error.ctx.command_path if error.ctx else "cockpit"
             message = error.format_message()
-            cure = ". Put quotes around a text of several words." * ("extra argument" in message)
+            cure = next((cure for clue, cure in _CURES.items() if clue in message), "")
             return f"{message}{cure}\nSee: {command} --help", ExitCode.BAD_INPUT
         case click.ClickException():
             return error.format_message(), ExitCode.FAILED

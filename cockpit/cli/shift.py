@@ -9,8 +9,9 @@ from cockpit.cli import names, options, output, progress
 from cockpit.cli.parsing import command
 from cockpit.client import Client
 from cockpit.core.errors import BadInput, CockpitError, NotRunning
-from cockpit.core.records import Json, Pane
+from cockpit.core.records import Json, Pane, Status
 from cockpit.core.states import PaneState, needs_human
+from cockpit.core.text import headline, listing
 
 
 @command
@@ -42,10 +43,7 @@ def up(layout: str | None, mux: str | None, detach: bool, as_json: bool) -> None
         _print_panes(running.panes)
         for gap in gaps:
             output.note(f"\n{gap}")
-        waiting = [pane.name for pane in running.panes if pane.state is PaneState.BLOCKED]
-        if waiting:
-            how = "peek" if running.mux == HEADLESS else "attach"
-            output.note(f"\nWaiting for you: {', '.join(waiting)}. See: cockpit {how} {waiting[0]}")
+        _point_at_trouble(running)
         if differences:
             listed = "".join(f"  {difference}\n" for difference in differences)
             output.note(
@@ -97,11 +95,7 @@ def down(force: bool, as_json: bool) -> None:
         output.note(f"Shift {outcome['shift']} is over. Read about it: cockpit report")
         output.note(f"Its log and reports are in {outcome['files']}")
         if outcome["unmerged"]:
-            output.print_text(
-                "\nKept, and not merged. `cockpit diff`, `merge` and `discard` still work:"
-            )
-            for branch in outcome["unmerged"]:
-                output.print_text(f"  {branch['name']} (from {branch['pane']})")
+            _print_unmerged(client, outcome["unmerged"])
 
 
 @command
@@ -116,6 +110,7 @@ def status(as_json: bool) -> None:
         output.print_json(running.to_json())
     else:
         _print_panes(running.panes)
+        _point_at_trouble(running)
 
 
 @command
@@ -141,6 +136,31 @@ def _go_down(client: Client, force: bool) -> Json:
         "Ending the shift", "The shift may end all the same. See: cockpit status"
     ):
         return client.down(force=force)
+
+
+def _point_at_trouble(running: Status) -> None:
+    def named(state: PaneState) -> list[str]:
+        return [pane.name for pane in running.panes if pane.state is state]
+
+    if waiting := named(PaneState.BLOCKED):
+        from cockpit.mux import HEADLESS
+
+        how = "peek" if running.mux == HEADLESS else "attach"
+        output.note(f"\nWaiting for you: {listing(waiting)}. See: cockpit {how} {waiting[0]}")
+    if dead := named(PaneState.DEAD):
+        cure = "them again: cockpit up" if dead[1:] else f"it again: cockpit restart {dead[0]}"
+        output.note(f"\nDead: {listing(dead)}. Start {cure}")
+
+
+def _print_unmerged(client: Client, branches: list[Json]) -> None:
+    output.print_text("\nKept, and not merged. `cockpit diff`, `merge` and `discard` take these:")
+    rows = []
+    with client.ledger() as ledger:
+        for branch in branches:
+            last = ledger.tasks_on(branch["name"])[-1:]
+            about = headline(last[0].subject) if last else "Work outside any task"
+            rows.append([branch["name"], branch["pane"], about])
+    output.print_table(["branch", "from", "work"], rows)
 
 
 def _print_panes(panes: list[Pane]) -> None:

@@ -127,7 +127,7 @@ def _await(client: Client, task_id: str, timeout: float | None, as_json: bool) -
     else:
         cause = f": {task.error}" if task.error else "."
         lines = [f"Task {task.id} {task.state}{cause}", outcome_of(task)]
-        output.note("\n".join([*filter(None, lines), f"Send it again: cockpit retry {task.id}"]))
+        output.note("\n".join([*filter(None, lines), task.how_to_retry]))
     if task.state is TaskState.DONE:
         return ExitCode.OK
     return ExitCode.NOT_RUNNING if _pane_is_dead(client, task) else ExitCode.FAILED

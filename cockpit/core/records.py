@@ -100,6 +100,10 @@ class Task:
         return f"Task {self.id} is still {self.state}. First: cockpit {first} {self.id}"
 
     @property
+    def how_to_retry(self) -> str:
+        return f"Send it again: cockpit retry {self.sender if is_run(self.sender) else self.id}"
+
+    @property
     def subject(self) -> str:
         """What to list it by."""
         return self.title or self.text

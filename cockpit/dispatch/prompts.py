@@ -79,7 +79,7 @@ def _result(task: Task, room: int) -> str:
     if task.branch and not task.landed:
         lines.append(f"Its work is on a branch: cockpit diff {task.id}, cockpit merge {task.id}")
     if task.state is TaskState.INTERRUPTED:
-        lines.append(f"Its outcome is not known. To send it again: cockpit retry {task.id}")
+        lines.append(f"Its outcome is not known. {task.how_to_retry}")
     if said := task.error or task.answer:
         lines.append(quoted("Error" if task.error else "Its answer", clipped(said, room)))
     return "\n".join(lines)

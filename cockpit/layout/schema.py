@@ -112,7 +112,7 @@ class Model(Section):
     model_config = ConfigDict(extra="allow")
 
     model: Text
-    """LiteLLM's name for it, such as `deepseek/deepseek-chat` or `ollama_chat/qwen3:8b`."""
+    """LiteLLM's name for it, such as `deepseek/deepseek-flash` or `ollama_chat/qwen3:8b`."""
     fallback: Text | None = None
     """Another of `models`, which is asked when this one fails."""
 
