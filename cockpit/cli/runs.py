@@ -10,7 +10,7 @@ from cockpit.cli.parsing import command
 from cockpit.client import Client
 from cockpit.core.errors import BadInput, ExitCode
 from cockpit.core.files import read_text
-from cockpit.core.records import Json, Run, Step
+from cockpit.core.records import Json, Run, StepRecord
 from cockpit.core.states import StepState, TaskState
 from cockpit.core.text import headline, money, span
 
@@ -207,7 +207,7 @@ def _stopped_short(run: Run) -> bool:
     return any(step.error and step.error in (run.error or "") for step in run.steps)
 
 
-def _step_row(step: Step) -> list[object]:
+def _step_row(step: StepRecord) -> list[object]:
     took = span((step.ended or time.time()) - step.started) if step.started else None
     return [step.name, step.state, step.target, step.task, took, headline(step.error or "", 200)]
 

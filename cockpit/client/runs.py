@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from cockpit.core.errors import NotRunning
 from cockpit.core.paths import Paths
-from cockpit.core.records import Json, Run, Step, new_run_id
+from cockpit.core.records import Json, Run, StepRecord, new_run_id
 
 if TYPE_CHECKING:
     from cockpit.ledger import LedgerReader
@@ -68,9 +68,9 @@ class RunClient:
         """Go on with a run that has ended badly. Its finished steps are not done again."""
         return Run.from_json(self._call("retry_run", id=run_id, roles=dict(roles)))
 
-    def approval(self, run_id: str, step: str | None = None) -> Step:
+    def approval(self, run_id: str, step: str | None = None) -> StepRecord:
         """The step that waits for the human."""
-        return Step.from_json(self._call("approval", id=run_id, step=step))
+        return StepRecord.from_json(self._call("approval", id=run_id, step=step))
 
     def approve(self, run_id: str, step: str | None = None, text: str | None = None) -> Run:
         """`text` replaces what the step has put up for approval."""

@@ -167,7 +167,7 @@ class Waiver:
 
 
 @dataclass(frozen=True)
-class Step:
+class StepRecord:
     number: int
     name: str
     state: StepState
@@ -205,7 +205,7 @@ class Run:
     result: str | None
     error: str | None
     cost_usd: float | None
-    steps: list[Step]
+    steps: list[StepRecord]
 
     @property
     def progress(self) -> str:
@@ -219,7 +219,7 @@ class Run:
 
     @classmethod
     def from_json(cls, data: Json) -> Self:
-        steps = [Step.from_json(step) for step in data["steps"]]
+        steps = [StepRecord.from_json(step) for step in data["steps"]]
         return cls(**{**data, "state": TaskState(data["state"]), "steps": steps})
 
 

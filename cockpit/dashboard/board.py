@@ -10,7 +10,7 @@ from typing import Self
 
 from cockpit.client import Client
 from cockpit.core.errors import BadInput, NotRunning
-from cockpit.core.records import Branch, Pane, Run, Step, Task
+from cockpit.core.records import Branch, Pane, Run, StepRecord, Task
 from cockpit.core.states import StepState, TaskState, needs_human
 from cockpit.ledger import Bill
 from cockpit.observer.attention import run_of, to_look_at
@@ -100,7 +100,7 @@ class Board:
         return list(dict.fromkeys(name for p in agents for name in (p.pool, p.name) if name))
 
 
-def waiting(run: Run) -> list[Step]:
+def waiting(run: Run) -> list[StepRecord]:
     return [step for step in run.steps if step.state is StepState.WAITING]
 
 

@@ -11,7 +11,7 @@ from textual.screen import Screen
 from cockpit.client import Client
 from cockpit.core.errors import CockpitError
 from cockpit.core.outcomes import discarded, merged
-from cockpit.core.records import REPLY, Pane, Run, Step, Task, is_run
+from cockpit.core.records import REPLY, Pane, Run, StepRecord, Task, is_run
 from cockpit.core.states import PaneState, TaskState
 from cockpit.core.text import headline
 from cockpit.dashboard import details
@@ -66,7 +66,7 @@ class Controls(View):
         return self.board.work.get(self.table.current or "", "")
 
     @property
-    def _approval(self) -> tuple[Run, Step] | None:
+    def _approval(self) -> tuple[Run, StepRecord] | None:
         """The selected run's, or else any."""
         runs = sorted(self.board.runs.values(), key=lambda run: run is not self.selected)
         return next(((run, step) for run in runs for step in waiting(run)), None)

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from cockpit.core.records import Step, Task
+from cockpit.core.records import StepRecord, Task
 from cockpit.core.states import StepState
 from cockpit.core.text import headline
 from cockpit.ledger import Event, Ledger
@@ -37,7 +37,7 @@ class Commentary:
             self._tell_of(step)
         return (subject, run_id) == ("run", self._run_id)
 
-    def _tell_of(self, step: Step) -> None:
+    def _tell_of(self, step: StepRecord) -> None:
         self._tell_once(f"{step.state:8} {step.name}")
         if step.state is StepState.WAITING:
             self._tell_once(

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from cockpit.core.errors import CockpitError, StorageError
-from cockpit.core.records import Json, Step
+from cockpit.core.records import Json, StepRecord
 from cockpit.core.states import StepState
 from cockpit.ledger import Ledger
 
@@ -26,7 +26,7 @@ class Progress:
     def __init__(self, ledger: Ledger, run_id: str) -> None:
         self.ledger, self.run_id = ledger, run_id
 
-    def find(self, name: str) -> Step | None:
+    def find(self, name: str) -> StepRecord | None:
         return self.ledger.step(self.run_id, name)
 
     def note(self, name: str, state: StepState | None = None, **fields: object) -> None:

@@ -4,7 +4,7 @@ import json
 import re
 
 from cockpit.core.errors import BadInput
-from cockpit.core.records import Run, Step
+from cockpit.core.records import Run, StepRecord
 from cockpit.core.secrets import REDACTED
 from cockpit.core.states import StepState, TaskState
 from cockpit.ledger import Ledger
@@ -31,7 +31,7 @@ def steps_to_redo(run: Run, ledger: Ledger) -> list[str]:
     return again
 
 
-def _unfinished(steps: list[Step]) -> list[str]:
+def _unfinished(steps: list[StepRecord]) -> list[str]:
     """A step that has used up its tries starts over: its finished ones would only fail it again."""
     finished = [step for step in steps if step.state in (StepState.DONE, StepState.REPLACED)]
     exhausted = [step for step in steps if step.state is StepState.FAILED and step.exhausted]
@@ -44,6 +44,6 @@ def _unfinished(steps: list[Step]) -> list[str]:
     ]
 
 
-def _inner_prefixes(steps: list[Step]) -> tuple[str, ...]:
+def _inner_prefixes(steps: list[StepRecord]) -> tuple[str, ...]:
     """`a.b` is a step of the group a, `a#2` its second try, and `a[2]` its second item or round."""
     return tuple(step.name + sign for step in steps for sign in ".#[")

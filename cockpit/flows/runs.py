@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import asdict
 
 from cockpit.core.errors import BadInput, CockpitError, StorageError, WaitTimeout
-from cockpit.core.records import REPLY, Json, Run, Step, Task
+from cockpit.core.records import REPLY, Json, Run, StepRecord, Task
 from cockpit.core.states import StepState, TaskState
 from cockpit.dispatch.judge import Judge
 from cockpit.flows.casting import Part, cast
@@ -67,7 +67,7 @@ class Runs:
         if run.id not in self._jobs:  # else it has been retried meanwhile
             self._jobs[run.id] = asyncio.create_task(self._drop_empty_branch())
 
-    def waiting(self, run: Run, name: str | None) -> Step:
+    def waiting(self, run: Run, name: str | None) -> StepRecord:
         waiting = [s for s in run.steps if s.state is StepState.WAITING and name in (None, s.name)]
         if len(waiting) != 1:
             names = ", ".join(step.name for step in waiting)

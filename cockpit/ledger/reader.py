@@ -8,7 +8,7 @@ from typing import Self
 
 from cockpit.core.errors import BadInput, NotRunning
 from cockpit.core.paths import Paths
-from cockpit.core.records import Branch, Json, Pane, Run, Step, Task, Turn, Waiver
+from cockpit.core.records import Branch, Json, Pane, Run, StepRecord, Task, Turn, Waiver
 from cockpit.core.states import PaneState, TaskState, TurnKind
 from cockpit.ledger import database
 from cockpit.ledger.rows import Event, Shift, Usage
@@ -161,7 +161,7 @@ class LedgerReader:
     def open_runs(self) -> list[str]:
         return [row[0] for row in self._sql("SELECT id FROM runs WHERE ended IS NULL")]
 
-    def steps(self, run_id: str, under: str = "") -> list[Step]:
+    def steps(self, run_id: str, under: str = "") -> list[StepRecord]:
         """Those whose names start with `under`."""
         clauses = "WHERE run = ?1 AND name BETWEEN ?2 AND ?2 || char(1114111) ORDER BY number"
         return self._steps(clauses, run_id, under)
@@ -216,9 +216,9 @@ class LedgerReader:
             for row in self._sql(_RUNS + clauses, *values)
         ]
 
-    def _steps(self, clauses: str, *values: object) -> list[Step]:
+    def _steps(self, clauses: str, *values: object) -> list[StepRecord]:
         return [
-            Step.from_json({**dict(row), "result": json.loads(row["result"] or "null")})
+            StepRecord.from_json({**dict(row), "result": json.loads(row["result"] or "null")})
             for row in self._sql(_STEPS + clauses, *values)
         ]
 

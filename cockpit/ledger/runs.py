@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import replace
 
-from cockpit.core.records import Json, Run, Step
+from cockpit.core.records import Json, Run, StepRecord
 from cockpit.core.states import StepState, TaskState
 from cockpit.ledger.tasks import TaskBook
 
@@ -68,7 +68,7 @@ class RunBook(TaskBook):
                 )
             self.record("run.started", None, None, f"{run_id} again")
 
-    def step(self, run_id: str, name: str) -> Step | None:
+    def step(self, run_id: str, name: str) -> StepRecord | None:
         """With its text and result as they really were."""
         for step in self._steps("WHERE run = ? AND name = ?", run_id, name):
             result = self.texts.exact(f"step{step.number}.result", json.dumps(step.result))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from cockpit.core.paths import Paths
-from cockpit.core.records import Branch, Json, Pane, Step, Task, is_run
+from cockpit.core.records import Branch, Json, Pane, StepRecord, Task, is_run
 from cockpit.core.states import PaneState, TaskState
 from cockpit.ledger import LedgerReader
 from cockpit.observer import costs
@@ -70,7 +70,7 @@ class _Report:
             if is_latest or is_of_a_run or any(task.shift == self._id for task in tasks):
                 yield branch, tasks[-1] if tasks else None
 
-    def _steps(self) -> list[Step]:
+    def _steps(self) -> list[StepRecord]:
         """Those that began in this shift. A run that is retried moves to a later one."""
         start, end = self._summary["started"], self._summary["until"]
         moved = {t.sender for t in self._tasks if is_run(t.sender)} - {r.id for r in self._runs}

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from cockpit.core.claim import read_claim
-from cockpit.core.records import Json, Pane, Step, Task
+from cockpit.core.records import Json, Pane, StepRecord, Task
 from cockpit.core.states import TaskState
 from cockpit.ledger import Bill
 from cockpit.observer.costs import spent
@@ -22,7 +22,7 @@ class _Role:
 def reviews(
     panes: Sequence[Pane],
     tasks: Sequence[Task],
-    steps: Sequence[Step],
+    steps: Sequence[StepRecord],
     bills: Mapping[str | None, Sequence[Bill]],
 ) -> list[Json]:
     """`bills` are by task. A task counts for the role that a flow gave it, or else its pane's."""
