@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from cockpit.client.observer import ObserverClient
 from cockpit.client.runs import RunClient
+from cockpit.client.setting import setting_for
 from cockpit.connection import Connection
 from cockpit.core.errors import BadInput, NotRunning
 from cockpit.core.files import image_type, read_text
@@ -90,7 +91,7 @@ class Client:
     def down(self, *, force: bool = False) -> Json:
         """End the shift. Without `force` it stays open if there are unfinished `tasks`."""
         try:
-            setting = self._setting()
+            setting = setting_for(self.paths)
         except BadInput:  # a broken layout must not keep the shift open
             setting = None
         outcome: Json = self._call("down", force=force, setting=setting)
@@ -289,15 +290,7 @@ class Client:
             yield access.url, access.keys[HUMAN]
 
     def _on_branches(self, op: str, **arguments: object) -> Any:
-        return self._call(op, setting=self._setting(), **arguments)
-
-    def _setting(self) -> Json | None:
-        """Branches outlast the shift, so with none open the last one's layout is sent along."""
-        if self.paths.shift.exists() or not self.paths.ledger.exists():
-            return None
-        from cockpit.client.starting import last_plan
-
-        return {"plan": last_plan(self.paths).to_json(), "env": dict(os.environ)}
+        return self._call(op, setting=setting_for(self.paths), **arguments)
 
     def _has_open_panes(self) -> bool:
         with suppress(NotRunning):
