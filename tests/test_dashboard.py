@@ -137,6 +137,21 @@ def test_tasks_and_runs_are_retried_cancelled_and_merged_by_keys(project):
     assert (project.root / "made").exists()
 
 
+def test_what_others_merge_leaves_the_cursor_on_the_most_pressing_task(project):
+    project.up(script_pane(project, "worker", worktree=True))
+    _, newest = (project.ask("worker", f"touch {name}") for name in "ab")
+
+    async def steps(me):
+        await me.sees("2 to merge")
+        project.client.merge(newest.id)
+        await me.sees("1 to merge")
+        failed = project.ask("worker", "exit 3")
+        await me.sees("1 to look at")
+        await me.does("tab t", f"Try {failed.id} again?")
+
+    at_the_dashboard(project, steps)
+
+
 def test_spend_is_shown_against_the_budget_and_an_unknown_price_is_not_hidden():
     spend = Spend(budget=5)
     for cost, source in (1.5, "proxy"), (0.5, "proxy"), (None, "proxy"), (9, "agent"):

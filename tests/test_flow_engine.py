@@ -175,3 +175,13 @@ def test_roles_are_bound_before_anything_starts(project):
     roles = [f"--with={role}=sh" for role in ("architect", "builder", "reviewer")]
     assert "worktree: true" in project.run("run", "build", "x", *roles, code=2).stderr
     assert len(project.client.runs.all()) == before
+
+
+def test_after_a_reboot_show_has_the_question_and_the_way_on():
+    with Project() as project:
+        project.up({"name": "shell"})
+        run = start(project, "steps: {why: {ask: Why so}}")
+        wait_for(lambda: states(project, run) == {"why": "waiting"}, "the question")
+        project.reboot()
+        shown = project.run("show", run.id).stdout
+        assert "Why so" in shown and "cockpit up" in shown

@@ -150,8 +150,12 @@ def test_attached_a_person_switches_tabs_types_resizes_and_detaches(project, vis
         wait_for(lambda: "left · " not in terminal.text, "the second tab")
         terminal.type("echo $((6 * 7))x\r")
         terminal.wait_for("42x")
+        project.kill(project.pane("right").host_pid)
+        project.wait_for_state("right", "dead")
+        project.run("restart", "right")
         terminal.type("\x1b1")
         terminal.wait_for("left · idle")
+        terminal.wait_for("right · idle")
         for keys in DETACH[visible_mux]:
             before = terminal.text
             terminal.type(keys)

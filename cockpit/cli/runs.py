@@ -8,9 +8,9 @@ import click
 from cockpit.cli import following, names, options, output
 from cockpit.cli.parsing import command
 from cockpit.client import Client
-from cockpit.core.errors import BadInput, ExitCode
+from cockpit.core.errors import BadInput, ExitCode, NotRunning
 from cockpit.core.files import read_text
-from cockpit.core.records import Json, Run, StepRecord
+from cockpit.core.records import REPLY, Json, Run, StepRecord
 from cockpit.core.states import StepState, TaskState
 from cockpit.core.text import headline, money, span
 
@@ -20,8 +20,8 @@ _MOST_STEPS = 60
 def _pairs(
     _context: click.Context, option: click.Parameter, words: tuple[str, ...]
 ) -> dict[str, str]:
-    for word in (word for word in words if "=" not in word):
-        raise BadInput(f"{option.opts[0]} takes {option.metavar}, not {word!r}.")
+    if wrong := [word for word in words if "=" not in word]:
+        raise BadInput(f"{option.opts[0]} takes {option.metavar}, not {wrong[0]!r}.")
     return dict(word.split("=", 1) for word in words)
 
 
@@ -186,20 +186,30 @@ def show_run(client: Client, run_id: str, turns: bool, as_json: bool) -> None:
     few = len(shown.steps) <= _MOST_STEPS
     steps = [s for s in shown.steps if few or "#" not in s.name or s.state is not StepState.DONE]
     output.print_table(["step", "state", "by", "task", "took", "error"], map(_step_row, steps))
-    for pane in [] if shown.state.final else client.status().panes:
-        asked = {name for s in steps if not s.state.final for name in (s.target or "").split(",")}
-        if {pane.name, pane.pool} & asked and pane.state not in ("idle", "busy"):
-            output.print_text(f"\n{pane.name} is {pane.state}: {pane.reason or 'not ready yet'}")
+    if not shown.state.final:
+        _print_obstacles(client, shown)
     for message in said:
         output.print_text(f"\n── {message['step']}, to {message['to']}\n{message['text']}")
         output.print_text(f"\n── {message['to']}\n{message['answer'] or '(no answer)'}")
     for step in (step for step in shown.steps if step.state is StepState.WAITING):
         output.print_text(f"\n{step.name} waits for you:\n{step.text}")
-        how = '"YOUR ANSWER"' if step.expect == "reply" else "  (--edit changes it first)"
+        how = '"YOUR ANSWER"' if step.expect == REPLY else "  (--edit changes it first)"
         output.print_text(f"\nTo go on: cockpit approve {shown.id} {how}")
     for heading, text in {"Result": shown.result, "Error": shown.error}.items():
         if text:
             output.print_text(f"\n{heading}:\n{text}")
+
+
+def _print_obstacles(client: Client, run: Run) -> None:
+    try:
+        panes = client.status().panes
+    except NotRunning:
+        output.print_text("\nNo cockpit is running. To let it go on: cockpit up")
+        return
+    asked = {name for s in run.steps if not s.state.final for name in (s.target or "").split(",")}
+    for pane in panes:
+        if {pane.name, pane.pool} & asked and pane.state not in ("idle", "busy"):
+            output.print_text(f"\n{pane.name} is {pane.state}: {pane.reason or 'not ready yet'}")
 
 
 def _stopped_short(run: Run) -> bool:

@@ -32,7 +32,6 @@ def _of_task(task: Task) -> list[tuple[str | None, str]]:
     facts = [
         task.state,
         task.verdict,
-        task.check_result and f"check {task.check_result}",
         task.repairs and f"repairs: {task.repairs}",
         task.escalations and f"escalations: {task.escalations}",
         task.commit and (task.landed or f"on {task.branch}"),

@@ -51,7 +51,7 @@ class Table(ScrollView, can_focus=True):
         self._rows: Mapping[str, Sequence[Cell]] = {}
         self._keys: list[str] = []
         self._widths: list[int] = []
-        self._chosen: str | None = None
+        self.chosen: str | None = None
         """Until the human chooses a row, the cursor is on whatever comes first."""
 
     @property
@@ -60,11 +60,11 @@ class Table(ScrollView, can_focus=True):
 
     @property
     def current(self) -> str | None:
-        return self._chosen or next(iter(self._keys), None)
+        return self.chosen or next(iter(self._keys), None)
 
     @property
     def _cursor(self) -> int:
-        return self._keys.index(self._chosen) if self._chosen else 0
+        return self._keys.index(self.chosen) if self.chosen else 0
 
     def show(self, title: str, rows: Mapping[str, Sequence[Cell]]) -> None:
         """The cursor stays with its row, wherever that goes."""
@@ -72,8 +72,8 @@ class Table(ScrollView, can_focus=True):
             return
         was_at, was_in_sight = self._cursor, self._is_in_sight(self._cursor)
         self._title, self._rows, self._keys = title, rows, list(rows)
-        if self._chosen and self._chosen not in rows:
-            self._chosen = self._keys[min(was_at, len(rows) - 1)] if rows else None
+        if self.chosen and self.chosen not in rows:
+            self.chosen = self._keys[min(was_at, len(rows) - 1)] if rows else None
         self._widths = [
             min(max((cell_len(row[n][0]) for row in rows.values()), default=0), _WIDEST)
             for n in range(len(self._columns))
@@ -84,14 +84,14 @@ class Table(ScrollView, can_focus=True):
         self.refresh()
 
     def rewind(self) -> None:
-        self._chosen = None
+        self.chosen = None
         self._reveal()
         self.refresh()
 
     def move(self, rows: int) -> None:
         if self._keys:
             self.refresh_line(self._cursor + 1)
-            self._chosen = self._keys[max(0, min(self._cursor + rows, len(self._keys) - 1))]
+            self.chosen = self._keys[max(0, min(self._cursor + rows, len(self._keys) - 1))]
             self.refresh_line(self._cursor + 1)
             self._reveal()
 

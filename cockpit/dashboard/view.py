@@ -75,7 +75,7 @@ class View(Screen[None]):
             self.on_note(Note(_AFTER_THE_SHIFT, stays=True))
             self.tasks.focus()
         before, self.board = self.board, news.board
-        if (task := self.tasks.current) in before.work and task not in self.board.work:
+        if (task := self.tasks.chosen) in before.work and task not in self.board.work:
             self.tasks.move(1)  # to the next in line, and not after it into the past
         self.redraw()
 

@@ -41,6 +41,8 @@ class Zellij(Mux):
     def open(self, plan: Plan, missing: list[PanePlan]) -> None:
         if len(missing) < len(plan.panes) and self._servers():
             for pane in missing:
+                if self._clients():  # with none, a change of tab may hang
+                    self._in_session("action", "go-to-tab-name", "--", pane.tab)
                 self._in_session("run", "--close-on-exit", "--", *self.host_command(pane.name))
             return
         self.close()  # a session that Zellij remembers would come back in place of the layout

@@ -1,6 +1,7 @@
 """Makes each delivery once, whoever asks again and whoever goes away meanwhile."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Generator, Iterator
 
 from cockpit.pane.relay import Relay
@@ -17,7 +18,7 @@ class Courier:
     def __init__(self, relay: Relay) -> None:
         self.latest: Delivery | None = None
         self._relay = relay
-        self._outcomes: dict[str, Delivery] = {}
+        self._attempts = deque[str](maxlen=_REMEMBERED)
         self._steps: Iterator[bool] | None = None
         self._pause = _FIRST_PAUSE
 
@@ -31,13 +32,11 @@ class Courier:
         return bool(process and process.running and not self._steps and guard in (None, view.guard))
 
     def deliver(self, attempt: str, keystrokes: Keystrokes, guard: list[object]) -> None:
-        if attempt in self._outcomes:
+        if attempt in self._attempts:
             return
         view = self._relay.view()
         delivery = Delivery(attempt, Outcome.REFUSED, view.before_cursor, view.output)
-        self._outcomes[attempt] = delivery
-        if len(self._outcomes) > _REMEMBERED:
-            del self._outcomes[next(iter(self._outcomes))]
+        self._attempts.append(attempt)
         if self._steps:
             return
         self.latest = delivery

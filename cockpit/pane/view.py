@@ -89,9 +89,11 @@ class Delivery:
     prompt: str = ""
     """The cursor's line before the text was written."""
     began: int = 0
+    """How much output there had been at the start."""
     entered: int = 0
+    """How much at Enter."""
     touched: int | None = None
-    """How much output there had been at the start, at Enter, and at the human's next key."""
+    """How much at the human's next key."""
     pasted: bool = False
     lingers: bool = False
     trouble: str = ""
@@ -120,14 +122,16 @@ class View:
     keys: int = 0
     """Keys that the human has pressed."""
     letters: int = 0
+    """Of those, the ones that were text."""
     interrupts: int = 0
-    """Of those, the ones that were text, and the ones that were Ctrl-C."""
+    """Of those, the ones that were Ctrl-C."""
     untouched_for: float = 0
     typed: str = ""
     """What the human has typed since their last Enter, as far as keys alone tell."""
     enters: int = 0
+    """How often the human has pressed Enter."""
     human_enter: int = -1
-    """How often the human has pressed Enter, and `output` when the agent got the last."""
+    """`output` when the agent got the last of those."""
     delivery: Delivery | None = None
 
     @property

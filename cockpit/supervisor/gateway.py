@@ -41,7 +41,7 @@ class Gateway:
         self._catalog = Catalog(plan)
         self._budgets = Budgets(paths.accounts, planned_budgets(plan))
         self._proxy = None if plan.proxy.url else Proxy(paths, plan, env, access)
-        self._ollama_is_up = False
+        self._waits_for_ollama = True
         self._running: asyncio.Task[None] | None = None
         if self._proxy:
             ledger.save_prices({d.name: d.price for d in self._catalog.in_use() if d.price})
@@ -69,7 +69,7 @@ class Gateway:
             return Condition(PaneState.LIMITED, refusal)
         if self._proxy.failure:
             return blocked(self._proxy.failure)
-        if not (self._proxy.ready and self._ollama_is_up):
+        if self._waits_for_ollama or not self._proxy.ready:
             return Condition(PaneState.STARTING, "waits for the proxy")
         return None
 
@@ -130,10 +130,12 @@ class Gateway:
     async def _run(self, proxy: Proxy, shared_env: dict[str, str]) -> None:
         async def start_ollama() -> None:
             deployments = self._catalog.in_use()
-            await asyncio.to_thread(
-                start_servers, deployments, self._paths, self._plan.keys | shared_env
-            )
-            self._ollama_is_up = True
-            self._on_change()
+            try:
+                await asyncio.to_thread(
+                    start_servers, deployments, self._paths, self._plan.keys | shared_env
+                )
+            finally:  # if it could not be started, each request says so
+                self._waits_for_ollama = False
+                self._on_change()
 
         await asyncio.gather(proxy.run(self._on_change), start_ollama())

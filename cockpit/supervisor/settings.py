@@ -56,7 +56,8 @@ class Settings:
         places += [deployment.params for deployment in Catalog(plan).deployments]
         servers = [server for pane in plan.panes for server in pane.mcp.values()]
         places += [server.get("env", {}) for server in servers]
-        named = [env[name] for name in named_keys(plan) if "://" not in env.get(name, "://")]
+        values = filter(None, map(env.get, named_keys(plan)))
+        named = [value for value in values if "://" not in value]  # an `api_base` is no secret
         named += [value for server in servers for value in server.get("headers", {}).values()]
         named += push.addresses(plan, self.env)
         own = [*(self.access.keys.values() if self.access else ()), *self.tokens.values()]

@@ -1,7 +1,9 @@
 """An open shift: its panes, its multiplexer and its proxy, wired together."""
 
 import asyncio
+import logging
 import os
+import traceback
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import replace
@@ -35,6 +37,8 @@ from cockpit.work.workshop import Workshop
 
 if TYPE_CHECKING:
     from cockpit.flows.runs import Runs
+
+log = logging.getLogger(__name__)
 
 
 class OpenShift:
@@ -179,7 +183,12 @@ class OpenShift:
                 keeper.publish()
 
     def _keep(self, work: Coroutine[None, None, None]) -> None:
-        self._jobs.add(asyncio.create_task(work))
+        self._jobs.add(job := asyncio.create_task(work))
+        job.add_done_callback(self._log_failure)
+
+    def _log_failure(self, job: asyncio.Task[None]) -> None:
+        if not job.cancelled() and (error := job.exception()):
+            log.error("%s", self._ledger.redact("".join(traceback.format_exception(error))))
 
     def _wake_all(self) -> None:
         for runner in self.dispatcher.runners.values():
