@@ -1,5 +1,7 @@
+import asyncio
 import sqlite3
 from contextlib import closing
+from functools import partial
 
 import psutil
 import pytest
@@ -110,3 +112,34 @@ def test_down_ends_the_agents_though_the_ledger_is_damaged(project):
         scribbled_on(file)
     assert "damaged" in project.run("down", code=1).stderr
     wait_for(lambda: not project.processes(), "the last process to end")
+
+
+def together(ledger, *changes):
+    async def run():
+        return await asyncio.gather(*map(ledger.group.run, changes), return_exceptions=True)
+
+    return asyncio.run(run())
+
+
+def test_changes_share_a_commit_and_one_that_fails_takes_no_other_along(ledger, paths):
+    def add(name):
+        ledger.add_task(name, "pane", "pane", "human", "text")
+        with LedgerReader(paths) as outside:
+            return outside.tasks(1)
+
+    ledger.subscribers.append((heard := []).append)
+    first, failed, last = together(
+        ledger, lambda: add("a"), lambda: (add("b"), ledger.task("b"), 1 / 0), lambda: add("c")
+    )
+    assert first == last == [] and isinstance(failed, ZeroDivisionError)
+    assert [event.task for event in heard] == [task.id for task in ledger.tasks(1)] == ["a", "c"]
+    assert not ledger.find_task("b")
+
+
+def test_a_full_disk_acknowledges_only_what_was_kept(ledger):
+    ledger._sql("PRAGMA max_page_count = 100")
+    texts = {"a": "small", "b": "large " * 100_000, "c": "small"}
+    changes = (partial(ledger.add_task, n, "pane", "pane", "human", texts[n]) for n in texts)
+    outcomes = together(ledger, *changes)
+    assert isinstance(outcomes[1], StorageError)
+    assert [each for each in outcomes if not isinstance(each, StorageError)] == ledger.tasks(1)

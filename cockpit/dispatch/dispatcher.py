@@ -56,12 +56,12 @@ class Dispatcher:
 
     def members(self, target: str) -> list[PaneRunner]:
         self._pool_if_listed(target)
+        if (members := self._targets.get(target)) and members[0].turns:
+            return members
         takers = [name for name, runners in self._targets.items() if runners[0].turns]
-        if target not in self._targets:
-            raise BadInput(f"There is no pane or pool {target}. {suggest(target, takers)}")
-        if target not in takers:
+        if members:
             raise BadInput(f"{target} has no agent, so it takes no tasks. {suggest('', takers)}")
-        return self._targets[target]
+        raise BadInput(f"There is no pane or pool {target}. {suggest(target, takers)}")
 
     def place(self, task: Task) -> str:
         """The pane that has it, or the pane or pool that it waits for."""
@@ -91,8 +91,8 @@ class Dispatcher:
         caller.must_reach([member.plan for member in members])
         check_alive(target, members)
         check_budget(members)
-        for member in members:
-            if order.images and not (member.turns and member.turns.agent.sees_images):
+        for member in members if order.images else ():
+            if not (member.turns and member.turns.agent.sees_images):
                 raise BadInput(
                     f"{member.plan.name} runs {member.plan.agent}, which cannot be given images. "
                     "Name the file in the task's text, or use another pane."
@@ -227,7 +227,10 @@ def check_alive(target: str, members: list[PaneRunner], then: str = "") -> None:
 
 
 def check_budget(members: list[PaneRunner], then: str = "") -> None:
-    obstacles = [m.obstacle() for m in members if m.status.state is not PaneState.DEAD]
-    reasons = [o.reason for o in obstacles if o and o.state is PaneState.LIMITED]
-    if len(reasons) == len(obstacles):
-        raise Refused(f"Refused: {reasons[0]}{then}")
+    living = (m for m in members if m.status.state is not PaneState.DEAD)
+    reason = None
+    for obstacle in (member.obstacle() for member in living):
+        if not obstacle or obstacle.state is not PaneState.LIMITED:
+            return
+        reason = reason or obstacle.reason
+    raise Refused(f"Refused: {reason}{then}")

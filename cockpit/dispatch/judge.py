@@ -54,7 +54,7 @@ class Judge:
 
     def collect(self, task: Task, pane: str) -> None:
         """That pane has seen the task as it is."""
-        if task.state.final and task.sender == pane:
+        if task.state.final and task.sender == pane and pane in self._panes:
             with self._ledger.transaction(durable=False):
                 self._ledger.amend(task.id, collected=1)
 
@@ -79,7 +79,8 @@ class Judge:
         `conversation` is the task that the pane's agent has just been through.
         """
         ledger = self._ledger
-        task = ledger.task(turn.task)
+        if (task := ledger.task(turn.task)).state.final:  # it was cancelled just now
+            return None
         if turn.kind is TurnKind.RESULTS or (task.sender == COCKPIT and not task.started):
             return self._with_results(turn, task, pane)
         more = [prompts.conflicts(task.conflicts)] if task.conflicts else []

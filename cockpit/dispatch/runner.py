@@ -34,6 +34,8 @@ _STEADY_SECONDS = 60
 _REDRAW_SECONDS = 1
 _RETRY_SECONDS = 1
 _LAST_LINES = 6
+_LABEL_SECONDS = 0.05
+"""A state that passes within this is not worth a new title."""
 
 log = logging.getLogger(__name__)
 
@@ -67,6 +69,7 @@ class PaneRunner:
         self._failures = 0
         self._replacing = False
         self._label: tuple[int, str] | None = None
+        self._changed_at = self._rested_at = 0.0
         self.turns = self._load_turns()
         bell.listen(self._seat.bell, self.wake)
 
@@ -163,7 +166,10 @@ class PaneRunner:
         if not self.turns:
             return IDLE
         condition = await self.turns.advance(view, self.obstacle())
-        return symptoms.stalled(view, condition, self.wake) or self._doubt(self.turns, condition)
+        if self.status.state is PaneState.IDLE:
+            self._rested_at = time.monotonic()
+        stalled = symptoms.stalled(view, condition, time.monotonic() - self._rested_at, self.wake)
+        return stalled or self._doubt(self.turns, condition)
 
     def _doubt(self, turns: Turns, condition: Condition) -> Condition:
         """A screen that is half drawn is not yet `unknown`; one that never gets ready is."""
@@ -268,6 +274,7 @@ class PaneRunner:
         if status != before:
             if (status.state, status.reason) != (before.state, before.reason):
                 self._ledger.save_pane(status)
+                self._changed_at = time.monotonic()
             self.status = status
             self.on_change()
 
@@ -275,7 +282,12 @@ class PaneRunner:
         state = self.status.state
         quiet = state is PaneState.IDLE and not self.plan.agent
         label = view.host_pid, self.plan.name if quiet else f"{self.plan.name} · {state}"
-        if label != self._label:
+        if label == self._label:
+            return
+        is_routine = self._label and state in (PaneState.IDLE, PaneState.BUSY)
+        if is_routine and (left := self._changed_at + _LABEL_SECONDS - time.monotonic()) > 0:
+            self.wake(left)
+        else:
             self._label = label
             await self.host.label(label[1])
 

@@ -17,12 +17,15 @@ def suspended(by: int, pid: int) -> Condition:
     return Condition(PaneState.STOPPED, f"suspended by {cause}; to go on, {cure}")
 
 
-def stalled(view: View, condition: Condition, wake: Callable[[float], None]) -> Condition | None:
-    """No event tells of a stopped process that is not the host's own child."""
+def stalled(
+    view: View, condition: Condition, at_work_for: float, wake: Callable[[float], None]
+) -> Condition | None:
+    """No event tells of a stopped process that is not the host's own child, and looking is slow."""
     if condition.state not in (PaneState.STARTING, PaneState.BUSY) or not view.pid:
         return None
-    wake(max(_STALL_SECONDS, min(view.silent_for / 10, 5)))
-    if view.silent_for < _STALL_SECONDS or not (child := processes.stopped_child(view.pid)):
+    silent_for = min(view.silent_for, at_work_for)
+    wake(max(_STALL_SECONDS, min(silent_for / 10, 5)))
+    if silent_for < _STALL_SECONDS or not (child := processes.stopped_child(view.pid)):
         return None
     name, in_background = child
     reason = f"{name} is suspended"

@@ -17,6 +17,8 @@ class Journal(LedgerReader):
         self.texts = Texts(paths)
         self.subscribers: list[Callable[[Event], None]] = []
         self._unannounced: list[Event] = []
+        self._is_durable: bool | None = None
+        self._sql("PRAGMA temp_store = MEMORY")  # for savepoints
         latest = self.latest_shift()
         self.shift_id = latest.id if latest and latest.ended is None else None
 
@@ -30,10 +32,12 @@ class Journal(LedgerReader):
     @contextmanager
     def transaction(self, *, durable: bool = True) -> Iterator[None]:
         """All or nothing. What is not `durable` survives a crash, but not a power cut."""
-        if self._database.in_transaction:
+        if self.in_transaction:
             yield
             return
-        self._sql(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+        if durable != self._is_durable:
+            self._sql(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            self._is_durable = durable
         self._sql("BEGIN IMMEDIATE")
         try:
             yield
@@ -44,6 +48,24 @@ class Journal(LedgerReader):
         for event in events:
             for subscriber in list(self.subscribers):
                 subscriber(event)
+
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """A part of a transaction that can fail by itself."""
+        announced = len(self._unannounced)
+        self._sql("SAVEPOINT part")
+        try:
+            yield
+        except BaseException:
+            del self._unannounced[announced:]
+            if self.in_transaction:  # on a full disk, SQLite may have undone all of it
+                self._sql("ROLLBACK TO part")
+            raise
+        self._sql("RELEASE part")
+
+    @property
+    def in_transaction(self) -> bool:
+        return self._database.in_transaction
 
     async def until(self, is_news: Callable[[Event], bool]) -> None:
         """Returns after the next event that is news."""

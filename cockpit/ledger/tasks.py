@@ -2,10 +2,12 @@
 
 import json
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from cockpit.core.errors import CockpitError
+from cockpit.core.paths import Paths
 from cockpit.core.records import COCKPIT, HUMAN, Json, Task, Turn, is_run
 from cockpit.core.states import NEXT_STATES, TaskState, TurnKind
 from cockpit.ledger.journal import Journal
@@ -27,6 +29,10 @@ class Assignment:
 
 
 class TaskBook(Journal):
+    def __init__(self, paths: Paths) -> None:
+        super().__init__(paths)
+        self._reserved: set[int] = set()
+
     def add_task(
         self,
         task_id: str,
@@ -144,10 +150,19 @@ class TaskBook(Journal):
     def first_in_queue(self, target: str) -> tuple[int, int] | None:
         rows = self._sql(
             f"SELECT rank, number FROM turns {_OPEN} AND pane IS NULL AND target = ? "
-            "ORDER BY rank, number LIMIT 1",
-            target,
+            "ORDER BY rank, number LIMIT ?",
+            *(target, len(self._reserved) + 1),
         )
-        return (rows[0][0], rows[0][1]) if rows else None
+        return next(((rank, number) for rank, number in rows if number not in self._reserved), None)
+
+    @contextmanager
+    def reserved(self, turn: Turn) -> Iterator[None]:
+        """Keep it from the rest of its pool until its assignment has been written."""
+        self._reserved.add(turn.number)
+        try:
+            yield
+        finally:
+            self._reserved.remove(turn.number)
 
     def queue_lengths(self) -> dict[str, int]:
         rows = self._sql(f"SELECT target, count(*) FROM turns {_OPEN} AND pane IS NULL GROUP BY 1")

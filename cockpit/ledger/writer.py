@@ -3,13 +3,24 @@
 import json
 import time
 from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from cockpit.core.records import Branch, Json, Pane, Waiver
 from cockpit.ledger.rows import Usage
 from cockpit.ledger.runs import RunBook
 
+if TYPE_CHECKING:
+    from cockpit.ledger.group import GroupCommit
+
 
 class Ledger(RunBook):
+    @cached_property
+    def group(self) -> "GroupCommit":
+        from cockpit.ledger.group import GroupCommit  # readers do without asyncio
+
+        return GroupCommit(self)
+
     def open_shift(self, panes: list[Pane]) -> None:
         """Begin a shift, or go on with the one that was never closed."""
         with self.transaction():

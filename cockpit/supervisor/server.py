@@ -11,7 +11,7 @@ from cockpit.core import wire
 from cockpit.core.errors import CockpitError
 from cockpit.core.paths import Paths
 from cockpit.core.records import Json
-from cockpit.supervisor.callers import identify, peer_pid
+from cockpit.supervisor.callers import Peer
 from cockpit.supervisor.closing import end_leftovers
 from cockpit.supervisor.operations import OPERATIONS, Request
 from cockpit.supervisor.state import Supervisor
@@ -49,11 +49,11 @@ class Server:
         work, request = None, {}
         self._yet_to_ask.add(writer)
         with suppress(OSError, asyncio.CancelledError):
-            pid = peer_pid(writer.get_extra_info("socket"))
+            peer = Peer(writer.get_extra_info("socket"))
             while (line := await reader.readline()).endswith(b"\n"):
                 self._yet_to_ask.discard(writer)
                 request = wire.decode(line)
-                work = asyncio.create_task(self._answer(request, pid, writer))
+                work = asyncio.create_task(self._answer(request, peer, writer))
                 if request["op"] not in _FOLLOWING:  # a follower is no reason to stay
                     self._working.add(work)
                 work.add_done_callback(self._leave_if_unneeded)
@@ -63,7 +63,7 @@ class Server:
         self._yet_to_ask.discard(writer)
         self._leave_if_unneeded()
 
-    async def _answer(self, request: Json, pid: int, writer: asyncio.StreamWriter) -> None:
+    async def _answer(self, request: Json, peer: Peer, writer: asyncio.StreamWriter) -> None:
         def tell(note: str) -> None:
             writer.write(wire.encode({"note": note}))
 
@@ -75,7 +75,7 @@ class Server:
                 raise self._supervisor
             if shift := self._supervisor.shift:
                 await shift.looked()
-            caller = identify(self._supervisor.shift, request.get("token"), pid)
+            caller = peer.identify(self._supervisor.shift, request.get("token"))
             right, operation = OPERATIONS[request["op"]]
             caller.must_have(right, request["op"])
             asked = Request(self._supervisor, caller, tell)

@@ -112,7 +112,8 @@ class OpenShift:
     async def looked(self) -> None:
         """Until every pane's state is fresh, and not what the last supervisor left."""
         for runner in self.dispatcher.runners.values():
-            await runner.has_looked.wait()
+            if not runner.has_looked.is_set():
+                await runner.has_looked.wait()
 
     async def start_panes(self, runners: list[PaneRunner], *, replacing: bool = False) -> None:
         if self.gateway:

@@ -28,10 +28,13 @@ class Supervisor:
         if paths.shift.exists() and self.ledger.shift_id:
             self.shift = OpenShift(paths, self.ledger, Settings.load(paths))
 
-    async def open_shift(self) -> OpenShift:
-        if not (shift := self.shift):
+    def running(self) -> OpenShift:
+        if not self.shift:
             raise self.not_running()
-        await shift.looked()
+        return self.shift
+
+    async def open_shift(self) -> OpenShift:
+        await (shift := self.running()).looked()
         return shift
 
     def not_running(self) -> NotRunning:

@@ -30,7 +30,10 @@ async def send(
     if images and shift.gateway:
         for model in {member.model for member in members}:
             await shift.gateway.check_vision(model or "")
-    task = shift.dispatcher.send(Order(id, target, text, images, check, continues), request.caller)
+    order = Order(id, target, text, images, check, continues)
+    task = await request.ledger.group.run(
+        lambda: request.supervisor.running().dispatcher.send(order, request.caller)
+    )
     if any(member.worktree for member in members) and (unseen := await shift.workshop.unseen()):
         request.tell(
             f"{target} works from the last commit, and will not see the uncommitted changes to "
@@ -63,7 +66,8 @@ async def wait(request: Request, id: str, timeout: float | None, counted: bool) 
     shift.judge.collect(task, request.caller.name)
     if counted:
         await shift.count_everything()
-    return request.ledger.exact(request.ledger.task(task.id)).to_json()
+        task = request.ledger.task(task.id)
+    return request.ledger.exact(task).to_json()
 
 
 @operation(Right.ANYONE)
