@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 from cockpit.core.records import new_id
-from cockpit.work.names import LEFTOVERS, leftovers_ref
 from tests.harness import Project, wait_for
 from tests.harness.team import Latch, events, heard, script_pane, worktree
 
@@ -381,13 +380,9 @@ def test_down_keeps_and_lists_all_work_and_it_can_be_merged_afterwards(rebooted)
         (worktree(project, "w-1") / "untracked").touch()
         running = project.client.send("w-2", f"touch begun; {(latch := Latch(project)).line}")
         latch.wait_until_reached()
-        recent, old = leftovers_ref(), f"{LEFTOVERS}2001-01-01-old"
-        for ref in (recent, old):
-            project.git("update-ref", ref, "HEAD")
         if rebooted:
             project.reboot()
         listed = project.run("down", "--force").stdout
-        assert project.git("for-each-ref", "--format=%(refname)", LEFTOVERS).split() == [recent]
         for name in (done.id, running.id, "w-1"):
             assert f"cockpit/{name}" in listed
             project.run("merge", name)

@@ -46,8 +46,8 @@ def test_snapshots_show_what_changed_between_them_and_touch_nothing(scene):
     scene.sh("mv b.py c.py; printf 'caf\\351\\n' > draft; git config color.ui always")
     before = scene.belongings()
     second = scene.repository.snapshot([".aider*"])
-    assert scene.repository.files(first.commit, second.commit) == ["b.py", "c.py", "draft"]
-    assert "\n+caf\ufffd\n" in scene.repository.diff(first.tree, second.tree)
+    assert scene.repository.files(first, second) == ["b.py", "c.py", "draft"]
+    assert "\n+caf\ufffd\n" in scene.repository.diff(first, second)
     assert {"a.py", "b.py", "c.py", "draft"} < set(scene.repository.changed_files())
     assert scene.belongings() == before
 

@@ -79,11 +79,13 @@ def runs(paths: Paths, _start: str) -> Found:
 
 def branches(paths: Paths, _start: str) -> Found:
     """The tasks and panes whose work waits to be merged."""
+    from cockpit.work.names import owner_of
+
     with _ledger(paths) as ledger:
         for branch in ledger.branches().values():
             for task in ledger.tasks_on(branch.name)[-1:]:
                 yield task.id, task.subject
-            yield branch.name.rpartition("/")[2].partition("+")[0], branch.name
+            yield owner_of(branch.name), branch.name
 
 
 def shifts(paths: Paths, _start: str) -> Found:

@@ -1,9 +1,10 @@
-"""Reads the files that people bring: texts, and images for a task or a question."""
+"""The files that people bring: texts, and images for a task or a question."""
 
 import sys
 from pathlib import Path
 
-from cockpit.core.errors import BadInput
+from cockpit.core.errors import BadInput, CockpitError
+from cockpit.core.paths import replace_file
 from cockpit.core.text import MAX_BYTES
 
 MAX_IMAGE_BYTES = 20 << 20
@@ -24,6 +25,19 @@ def read_text(path: Path | None) -> str:
         raise BadInput(f"{name} cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise BadInput(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def save_text(path: Path, text: str) -> None:
+    """For a file of the user's: it keeps its mode, and a link to it stays a link."""
+    path = path.resolve()
+    try:
+        path.parent.mkdir(exist_ok=True)
+        mode = path.stat().st_mode if path.exists() else None
+        replace_file(path, text, mode or 0o666, durable=True)
+        if mode:  # the umask may have taken some of it
+            path.chmod(mode)
+    except OSError as error:
+        raise CockpitError(f"{path} cannot be written: {error.strerror}.") from None
 
 
 def image_suffix(path: Path) -> str | None:

@@ -98,16 +98,31 @@ class Paths:
 
 
 def write_private(path: Path, content: str | bytes, *, durable: bool = False) -> Path:
-    """Replace a file in one step, readable by its owner alone."""
+    """Readable by its owner alone."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.new")
-    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(content.encode() if isinstance(content, str) else content)
-        if durable:
-            file.flush()
-            os.fsync(file.fileno())
-    draft.replace(path)
-    return path
+    return replace_file(path, content, 0o600, durable=durable)
+
+
+def replace_file(
+    path: Path, content: str | bytes, mode: int = 0o666, *, durable: bool = False
+) -> Path:
+    """In one step, so that neither a reader nor a full disk leaves half of it."""
+    draft = path.with_name(f".{os.urandom(4).hex()}.new")
+    try:
+        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        return draft.replace(path)
+    except OSError:
+        draft.unlink(missing_ok=True)
+        raise
+
+
+def is_shipped(path: Path) -> bool:
+    """Whether it is one of cockpit's own role or flow files."""
+    return path.resolve().is_relative_to(shipped("protocols").resolve())
 
 
 def shipped(folder: str) -> Path:

@@ -7,6 +7,7 @@ from cockpit.core.records import OBSERVER, Branch, Json, Pane, Run, Task, is_run
 from cockpit.core.states import StepState, TaskState, needs_human
 from cockpit.core.text import headline
 from cockpit.ledger import Event
+from cockpit.work.names import label_of
 
 _EVENTS = {
     "gate.violation": ("violation", "set aside by the gate: {}"),
@@ -59,7 +60,7 @@ def to_look_at(tasks: Sequence[Task]) -> dict[str, tuple[str, str | None]]:
 
 def run_of(branch: Branch) -> str | None:
     """The run whose work is gathered on it. The branch of a single step has a longer name."""
-    name = branch.name.rpartition("/")[2]
+    name = label_of(branch.name)
     return name if is_run(name) and name.count("-") == 1 else None
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from cockpit.core.errors import BadInput, CockpitError
-from cockpit.core.files import read_text
-from cockpit.core.paths import shipped
+from cockpit.core.errors import BadInput
+from cockpit.core.files import read_text, save_text
+from cockpit.core.paths import is_shipped
 from cockpit.core.records import Json, Task
 from cockpit.core.text import headline, printable
 
@@ -28,15 +28,10 @@ def keep(task: Task, root: Path, role: str | None) -> Json:
     if not (offered := lessons_of([task])):
         raise BadInput(f"Task {task.id} has offered no lesson. List them: cockpit lessons")
     source = target = find_role(role, root) if role else root / "AGENTS.md"
-    if role and source.is_relative_to(shipped("protocols")):
+    if role and is_shipped(source):
         target = root / "protocols" / source.name
     text, line = read_text(source) if source.exists() else "", f"- {offered[0]['lesson']}"
     if line not in text.splitlines():
         newline = "\r\n" if "\r\n" in text else "\n"
-        whole = f"{text.rstrip()}{newline * 2}{line}{newline}".lstrip()
-        try:
-            target.parent.mkdir(exist_ok=True)
-            target.write_text(whole, "utf-8", newline="")
-        except OSError as error:
-            raise CockpitError(f"{target} cannot be written: {error.strerror}.") from None
+        save_text(target, f"{text.rstrip()}{newline * 2}{line}{newline}".lstrip())
     return offered[0] | {"file": str(target)}

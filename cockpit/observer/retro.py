@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 from typing import Self
 
 from cockpit.core.errors import BadInput, CockpitError
-from cockpit.core.files import read_text
-from cockpit.core.paths import shipped
+from cockpit.core.files import read_text, save_text
+from cockpit.core.paths import is_shipped
 from cockpit.core.plan import PanePlan, Role
 from cockpit.core.records import Json, Task
 from cockpit.core.secrets import REDACTED
@@ -35,13 +35,13 @@ class Protocol:
     def of(cls, pane: PanePlan, root: Path) -> Self:
         """The last role file that is the user's own, or else the one that makes it delegate."""
         files = [find_role(name, root) for name in pane.role.sources]
-        if own := [path for path in files if not _is_shipped(path)]:
+        if own := [path for path in files if not is_shipped(path)]:
             source = target = own[-1]
         else:
             source = next((path for path in files if load_role([path]).delegates), files[0])
             target = root / "protocols" / source.name
             by_name = source.stem in map(str.lower, pane.role.sources)
-            if _is_shipped(target) or not by_name:
+            if is_shipped(target) or not by_name:
                 raise BadInput(
                     f"{source} is cockpit's own file, which a retro never changes. "
                     f"Copy it, and name the copy in {pane.name}'s `role`."
@@ -65,7 +65,7 @@ class Protocol:
             if not prompts.was_about(task.text, self.text):
                 raise CockpitError(f"{self.source} has changed since. Ask again: cockpit retro")
             if apply:
-                self._write(new)
+                save_text(self.target, new)
         return {
             "id": task.id,
             "pane": self.pane.name,
@@ -95,22 +95,6 @@ class Protocol:
         old, name = self.text.removesuffix("\n").split("\n"), str(self.target)
         lines = difflib.unified_diff(old, new.split("\n")[:-1], name, name, lineterm="")
         return "".join(f"{line}\n" for line in lines)
-
-    def _write(self, new: str) -> None:
-        path = self.target.resolve()
-        draft = path.with_name(f".{path.name}.new")
-        try:
-            path.parent.mkdir(exist_ok=True)
-            draft.write_text(new, "utf-8")
-            if path.exists():
-                draft.chmod(path.stat().st_mode)
-            draft.replace(path)
-        except OSError as error:
-            raise CockpitError(f"{path} cannot be written: {error.strerror}.") from None
-
-
-def _is_shipped(path: Path) -> bool:
-    return path.resolve().is_relative_to(shipped("protocols").resolve())
 
 
 def _differences(old: Role, new: Role) -> list[str]:

@@ -16,7 +16,7 @@ from cockpit.gate.keeper import Keeper
 from cockpit.gate.rights import Caller
 from cockpit.ledger import Ledger
 from cockpit.work.baselines import Baselines
-from cockpit.work.names import REFS, branch_of, is_own
+from cockpit.work.names import REFS, branch_of, is_own, label_of
 from cockpit.work.threads import git
 from cockpit.work.workshop import Workshop
 from cockpit.work.workspace import Workspace
@@ -88,7 +88,7 @@ class Branches:
             if not work:
                 raise self._nothing_in(name)
             self._refuse_if_in_use(work)
-            ref = f"{REFS}/discarded/{work.name.removeprefix(branch_of(''))}-{new_id()[:4]}"
+            ref = f"{REFS}/discarded/{label_of(work.name)}-{new_id()[:4]}"
             await git(self._repository.delete_branch, work.name, ref)
             notes = await self.land(work, work.head, "discarded", Caller())
         return {"discarded": work.name, "saved_as": ref, "notes": notes}
@@ -197,8 +197,6 @@ class Branches:
                 self._ledger.record("branch.unsaved", space.plan.name, None, str(error))
         if spaces or self.workspaces:
             await self.reconcile()
-        with _logged():
-            await self._workshop.prune()
 
     def _keeper_of(self, pane: PanePlan) -> Keeper:
         shop = self._workshop
@@ -279,7 +277,7 @@ class Branches:
 def _logged() -> Iterator[None]:
     try:
         yield
-    except GitError as error:
+    except CockpitError as error:
         log.warning("following the user's branch: %s", error)
 
 
@@ -292,4 +290,4 @@ def _noted(notes: list[str]) -> Iterator[None]:
 
 
 def _trial(work: Branch) -> str:
-    return f".try-{work.name.removeprefix(branch_of(''))}"
+    return f".try-{label_of(work.name)}"

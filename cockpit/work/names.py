@@ -5,12 +5,11 @@ from datetime import date
 from cockpit.core.records import new_id
 
 REFS = "refs/cockpit"
-LEFTOVERS = f"{REFS}/leftovers/"
 
 
 def leftovers_ref() -> str:
-    """With the day, by which it is pruned: what it keeps may be much older."""
-    return f"{LEFTOVERS}{date.today()}-{new_id()}"
+    """With the day, by which the user can tell the old ones."""
+    return f"{REFS}/leftovers/{date.today()}-{new_id()}"
 
 
 def branch_of(name: str) -> str:
@@ -23,6 +22,16 @@ def spare_for(branch: str) -> str:
     return f"{branch.partition('+')[0]}+{new_id()[:4]}"
 
 
+def label_of(branch: str) -> str:
+    """What tells it from cockpit's other branches."""
+    return branch.removeprefix(branch_of(""))
+
+
+def owner_of(branch: str) -> str:
+    """The task, run or pane that it is named after."""
+    return label_of(branch).partition("+")[0]
+
+
 def is_own(branch: str, pane: str) -> bool:
     """Whether it is for that pane's work outside any sent task."""
-    return branch.partition("+")[0] == branch_of(pane)
+    return owner_of(branch) == pane

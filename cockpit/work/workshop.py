@@ -4,7 +4,6 @@ import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from datetime import date, timedelta
 from pathlib import Path
 
 from cockpit import processes
@@ -14,12 +13,11 @@ from cockpit.core.paths import Paths
 from cockpit.core.plan import PanePlan, Plan
 from cockpit.core.records import COCKPIT
 from cockpit.core.text import quoted
-from cockpit.work.names import LEFTOVERS, leftovers_ref
+from cockpit.work.names import leftovers_ref
 from cockpit.work.threads import git
 from cockpit.worktrees import Repository, Worktree, prefix_of, top_of
 from cockpit.worktrees.shell import Outcome, run_line
 
-_LEFTOVERS_KEPT = timedelta(days=90)
 _SETUP_SECONDS = 1800
 _JOB = "COCKPIT_JOB"
 
@@ -139,15 +137,9 @@ class Workshop:
             return f"What was changed in {tree.path} is not part of the task. It is kept as {ref}."
         return None
 
-    async def prune(self) -> None:
-        if self.has_repository:
-            oldest = f"{LEFTOVERS}{date.today() - _LEFTOVERS_KEPT}"
-            refs = await git(self.repository.refs, f"{LEFTOVERS}????-??-??-*")
-            await git(self.repository.delete_refs, [ref for ref in refs if ref < oldest])
-
     async def snapshot(self) -> str:
         """Of the user's own checkout."""
-        return (await git(self.repository.snapshot, self.caches)).commit
+        return await git(self.repository.snapshot, self.caches)
 
     async def _run(
         self, command: str, pane: PanePlan, tree: Worktree | None, seconds: float

@@ -12,7 +12,7 @@ from cockpit.worktrees.questions import (
     unset_identity,
 )
 from cockpit.worktrees.redaction import Redaction
-from cockpit.worktrees.repository import Repository, Snapshot
+from cockpit.worktrees.repository import Repository
 from cockpit.worktrees.saving import Saved
 from cockpit.worktrees.worktree import Worktree
 
@@ -24,7 +24,6 @@ __all__ = [
     "Redaction",
     "Repository",
     "Saved",
-    "Snapshot",
     "Worktree",
     "is_ignored",
     "is_repository",

@@ -60,7 +60,7 @@ def fast_forward(repository: "Repository", branch: str, old: str, new: str, trie
 
 def refuse_if_busy(holders: list[Checkout], branch: str) -> None:
     for holder in holders:
-        for operation in holder.gitdir.operations():
+        if operation := next(iter(holder.gitdir.operations()), None):
             way_out = "reset" if operation == "bisect" else "--abort"
             raise GitError(
                 f"{branch} is in the middle of a git {operation} in {holder.top}. "

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, field
 from functools import cache
 from pathlib import Path
 
+from cockpit.core.paths import replace_file
 from cockpit.worktrees.checkout import Checkout, folders_above
 from cockpit.worktrees.gitdir import read
 
@@ -53,8 +54,7 @@ class Notes:
         return cls(**json.loads(read(gitdir / "cockpit.json") or "{}"))
 
     def save(self, gitdir: Path) -> None:
-        (draft := gitdir / "cockpit.json.new").write_text(json.dumps(asdict(self)))
-        draft.replace(gitdir / "cockpit.json")
+        replace_file(gitdir / "cockpit.json", json.dumps(asdict(self)))
 
     def covers(self, path: str) -> bool:
         return any(name in self.leftovers for name in (path.rstrip("/"), *folders_above(path)))

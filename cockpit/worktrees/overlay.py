@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from cockpit.core.paths import replace_file
 from cockpit.worktrees.editables import venv_sites
 from cockpit.worktrees.gitdir import read
 
@@ -56,6 +57,4 @@ def _write(path: Path, text: str, mode: int = 0o644) -> None:
     """In one step, since a program may be starting from it."""
     if read(path) != text:
         path.parent.mkdir(parents=True, exist_ok=True)
-        (draft := path.with_name(f".{os.urandom(4).hex()}")).write_bytes(os.fsencode(f"{text}\n"))
-        draft.chmod(mode)
-        draft.replace(path)
+        replace_file(path, os.fsencode(f"{text}\n"), mode)

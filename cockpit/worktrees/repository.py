@@ -6,7 +6,6 @@ import tempfile
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -22,14 +21,6 @@ _HOOKS = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"]
 _HOOKS += ["pre-merge-commit", "post-merge"]
 _IDENTITY = {"user.name": "cockpit", "user.email": "cockpit@localhost"}
 _SAME_EVERY_TIME = {"GIT_AUTHOR_DATE": "@0 +0000", "GIT_COMMITTER_DATE": "@0 +0000"}
-
-
-@dataclass(frozen=True)
-class Snapshot:
-    """The commit has no parent, so `files` and `diff` compare it directly with any other."""
-
-    commit: str
-    tree: str
 
 
 class Repository:
@@ -53,29 +44,28 @@ class Repository:
         return gitdir.read("HEAD"), gitdir.loose("HEAD"), str([*map(signature, stores)])
 
     def changed_files(self, free: Sequence[str] = ()) -> list[str]:
-        return Checkout(self.checkout.git, partial(free_files.matches, free)).status().paths
+        return _sparing(self.checkout.git, free).status().paths
 
     def changed_since(self, moment: float, free: Sequence[str] = ()) -> list[str]:
-        checkout = Checkout(self.checkout.git, partial(free_files.matches, free))
-        return list(checkout.touched_since(moment))
+        return list(_sparing(self.checkout.git, free).touched_since(moment))
 
-    def snapshot(self, free: Sequence[str]) -> Snapshot:
+    def snapshot(self, free: Sequence[str]) -> str:
+        """A commit with no parent, so `files` and `diff` compare it directly with any other."""
         with tempfile.TemporaryDirectory(prefix="cockpit-index-") as folder:
             index = os.path.join(folder, "index")
             with suppress(FileNotFoundError):
                 # With its time, by which git knows the entries that it must not trust.
                 shutil.copy2(self.checkout.gitdir.path / "index", index)
             git = self.checkout.git.using(self.identity() | {"core.splitIndex": "false"})
-            copy = Checkout(git.with_env(GIT_INDEX_FILE=index), partial(free_files.matches, free))
+            copy = _sparing(git.with_env(GIT_INDEX_FILE=index), free)
             copy.stage(copy.status())
             tree = copy.git("write-tree")
-        commit = git.with_env(**_SAME_EVERY_TIME)("commit-tree", "-m", "Snapshot", tree)
-        return Snapshot(commit, tree)
+        return git.with_env(**_SAME_EVERY_TIME)("commit-tree", "-m", "Snapshot", tree)
 
     def can_be_copied(self, free: Sequence[str]) -> bool:
         """Whether a worktree at a snapshot would have all that a check may need."""
         ignored = ("--others", "--ignored", "--exclude-standard", "--directory")
-        status = Checkout(self.checkout.git, partial(free_files.matches, free)).status()
+        status = _sparing(self.checkout.git, free).status()
         left_out = [*self.checkout.git.names("ls-files", *ignored), *status.free]
         has_commit = self.checkout.resolve("HEAD") is not None
         return has_commit and all(free_files.is_dispensable(free, path) for path in left_out)
@@ -118,13 +108,6 @@ class Repository:
         if keep_as:
             self.checkout.git("update-ref", "--create-reflog", keep_as, tip)
         self.checkout.git("update-ref", "-d", f"refs/heads/{branch}", tip)
-
-    def refs(self, pattern: str) -> list[str]:
-        return self.checkout.git("for-each-ref", "--format=%(refname)", pattern).split()
-
-    def delete_refs(self, refs: list[str]) -> None:
-        if refs:
-            self.checkout.git("update-ref", "--stdin", stdin="".join(f"delete {r}\n" for r in refs))
 
     def advance(self, branch: str, old: str, new: str) -> bool:
         """Fast-forward the user's branch. False if it is no longer at `old`."""
@@ -180,3 +163,8 @@ class Repository:
             entries = (entry.partition("\n") for entry in found.output.split("\0"))
             self._config = version, {key: value for key, _, value in entries}
         return self._config[1]
+
+
+def _sparing(git: Git, free: Sequence[str]) -> Checkout:
+    """To which the files that fit those patterns are no change."""
+    return Checkout(git, partial(free_files.matches, free))
