@@ -6,14 +6,14 @@ Codex and Gemini CLI reach it through the proxy, on the bare PTY too. The others
 from functools import partial
 
 from cockpit.agents.base import Route
-from scripts.bench.bare import READY, bare
+from scripts.bench.bare import AT_REST, READY, bare
 from scripts.bench.timing import command, medians, python_start, round_trip, row
 from tests.harness import Model, Project, token
 from tests.harness.agents import KITS
 from tests.harness.mcp import connected
 
 ALLOWANCE_MS = 15
-MOST_RESETS = 5
+MOST_ROUNDS, MOST_RESETS = 15, 5
 
 
 def _agent(kit, rounds: int) -> None:
@@ -26,7 +26,7 @@ def _agent(kit, rounds: int) -> None:
             pane(project, model), pane(project, model, name="apart", worktree=True), models=models
         )
         with bare(other, kit.name, None if is_direct else _route(project)) as alone:
-            _round_trips(kit.name, project, alone, rounds)
+            _round_trips(kit.name, project, alone, min(rounds, MOST_ROUNDS))
         _resets(project, min(rounds, MOST_RESETS))
 
 
@@ -57,8 +57,9 @@ def _round_trips(name, project, alone, rounds):
         )
     floor = ms["bare_cli"] + ms["python"]
     row(f"`send --wait` to {name}", ms["cli"], floor, "bare PTY + Python", at_most=1.5 * floor)
+    ends = {"bare": "its last hook"} | ({"rested": "it is at rest"} if name in AT_REST else {})
     for key, way in ("client", "the Python client"), ("mcp", "MCP"):
-        for end, until in ("bare", "its last hook"), ("rested", "it is at rest"):
+        for end, until in ends.items():
             most = ms[end] + ALLOWANCE_MS
             row(f"The same by {way}", ms[key], ms[end], f"bare PTY, until {until}", at_most=most)
 

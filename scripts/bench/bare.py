@@ -26,13 +26,13 @@ READY = {
     "gemini": "Type your message",
     "opencode": "Ask anything",
 }
-_AT_REST = {
+AT_REST = {
     "claude": lambda terminal: terminal.title.startswith("✳"),
     "aider": lambda terminal: terminal.paste_mode,
     "codex": lambda terminal: terminal.title == "Ready",
     "gemini": lambda terminal: terminal.title.startswith("◇"),
-    "opencode": lambda terminal: True,  # its signal is that it is idle
 }
+"""OpenCode's last signal is that itself."""
 _RINGS = {"aider": 1}
 """In a turn. The others ring for the prompt and for the answer."""
 _LOADING_SECONDS = 2
@@ -73,7 +73,8 @@ class Bare:
     def ask_and_rest(self) -> None:
         """Until it shows that the turn is over, and that no other hook has made it go on."""
         self.ask()
-        _glance(lambda: _AT_REST[self._name](self._terminal))
+        if is_at_rest := AT_REST.get(self._name):
+            _glance(lambda: is_at_rest(self._terminal))
 
     def _enter_after_pause(self, paste: str) -> int:
         self._terminal.type(paste)

@@ -2,8 +2,9 @@
 
 import json
 import subprocess
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 import httpx
 
@@ -12,6 +13,7 @@ from tests.harness import Model, Project, free_port, require, token, wait_for
 from tests.harness.agents import CLAUDE
 
 WORKERS = 3
+_SETTLE_SECONDS = 2
 MOST_ROUNDS = 3
 """Each of its round trips takes seconds."""
 # Like cockpit's workers, it asks for permissions and starts no MCP server. The built-in
@@ -21,10 +23,18 @@ PROFILE = "---\nname: worker\ndescription: A worker\npermissionMode: default\n--
 
 def peer(rounds: int) -> None:
     require("cao", "tmux")
-    with Model() as model, Project() as ours, Project() as theirs, _server(theirs, model):
+    with Model() as model, Project() as ours, Project() as theirs, ExitStack() as stack:
         ours.layout(CLAUDE.own_login(ours, model, count=WORKERS))
-        launched = timed(lambda: _launch(theirs))
+        _set_up(theirs, model)
+        served = timed(lambda: stack.enter_context(_server(theirs)))
+        # In a new HOME, the first start of each fills caches.
+        _launch(theirs, "first")
+        command(theirs, "cao", "shutdown", "--all")()
+        ours.up()
+        ours.run("down")
         started = timed(command(ours, "cockpit", "up", "-d"))
+        time.sleep(_SETTLE_SECONDS)
+        launched = timed(lambda: _launch(theirs, "worker"))
         ms = medians(
             min(rounds, MOST_ROUNDS),
             their_send=lambda: _ask(theirs, ["cao", "session", "send", "cao-worker0"]),
@@ -35,16 +45,15 @@ def peer(rounds: int) -> None:
     send, status = ms["their_send"], ms["their_status"]
     row("`send --wait` to Claude Code", ms["send"], send, "`cao session send`", at_most=send / 40)
     row("`status --json`", ms["status"], status, "`cao session status`")
-    beside = "three `cao launch` at once, its server already up"
-    row("`up -d`, three Claude Code panes", started, launched, beside, at_most=launched / 5)
+    work = "`up -d`, three Claude Code panes"
+    row(work, started, launched, "three `cao launch` at once", at_most=launched / 5)
+    cold = served + launched
+    row("The same", started, cold, "those, and the start of `cao-server`", at_most=cold / 5)
 
 
-@contextmanager
-def _server(project: Project, model: Model) -> Iterator[None]:
-    """Whatever it leaves running ends with the project."""
-    port = free_port()
+def _set_up(project: Project, model: Model) -> None:
     project.env |= CLAUDE.own_login(project, model)["env"]
-    project.env |= {"CAO_API_PORT": str(port), "TMUX_TMPDIR": str(project.scratch)}
+    project.env |= {"CAO_API_PORT": str(free_port()), "TMUX_TMPDIR": str(project.scratch)}
     project.env["SHELL"] = "/bin/bash"
     # tmux starts login shells, which reset PATH. The peer unsets CLAUDE_*, which keep it offline.
     (project.home / ".bash_profile").write_text(f"PATH={project.env['PATH']}\n")
@@ -54,9 +63,15 @@ def _server(project: Project, model: Model) -> Iterator[None]:
     (profile := project.scratch / "worker.md").write_text(PROFILE)
     command(project, "cao", "install", str(profile), "--provider", "claude_code")()
 
+
+@contextmanager
+def _server(project: Project) -> Iterator[None]:
+    """Whatever it leaves running ends with the project."""
+    url = f"http://127.0.0.1:{project.env['CAO_API_PORT']}/health"
+
     def is_up() -> bool:
         with suppress(httpx.TransportError):
-            return httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False).is_success
+            return httpx.get(url, trust_env=False, verify=False).is_success
         return False
 
     with _start(project, "cao-server") as server:
@@ -67,10 +82,10 @@ def _server(project: Project, model: Model) -> Iterator[None]:
             server.terminate()
 
 
-def _launch(project: Project) -> None:
+def _launch(project: Project, name: str) -> None:
     flags = ["--agents", "worker", "--provider", "claude_code", "--headless", "--auto-approve"]
     launches = [
-        _start(project, "cao", "launch", *flags, "--session-name", f"worker{number}")
+        _start(project, "cao", "launch", *flags, "--session-name", f"{name}{number}")
         for number in range(WORKERS)
     ]
     assert [launch.wait() for launch in launches] == [0] * WORKERS
