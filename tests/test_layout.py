@@ -61,6 +61,8 @@ def test_a_layout_as_people_write_it_is_the_clean_one(load, old, new):
         ('name: "no"', "name: ../up", ":8: name: '../up' is no name"),
         ("agent: claude", "agent: repl", ":8: agent repl needs the key command"),
         ("agent: claude", "timeout: 5", ":9: a pane with no agent has no use for timeout"),
+        ("agent: claude", "agent: chat\n        check: make", "chat has no use for check"),
+        ("agent: claude", "mcp: {a: {url: 'http://a', env: {A: b}}}", "has no use for env"),
         ("agent: claude", "cwd: nowhere", "nowhere is not a directory"),
         ("1800", "soon", ":7: timeout: 'soon' is no duration"),
         ("count: 2", "count: 200", "over the limit of 200 panes"),

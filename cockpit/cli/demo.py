@@ -11,8 +11,8 @@ from cockpit.cli import options, output, progress
 from cockpit.cli.parsing import command
 from cockpit.cli.reports import print_report
 from cockpit.client import Client
-from cockpit.core.errors import BadInput, ExitCode
-from cockpit.core.states import TaskState
+from cockpit.core.errors import BadInput, CockpitError, ExitCode
+from cockpit.core.states import TaskState, needs_human
 
 _KEPT_VARIABLES = ("PATH", "LANG", "TERM", "NO_COLOR")
 _LEFT_OUT = """\
@@ -73,6 +73,8 @@ def _work(client: Client, mux: str | None, agent: str) -> None:
     print("\n$ cockpit up -d")
     with progress.working("Starting the proxy and the panes"):
         running = client.up(mux=mux).status
+    if stuck := [pane for pane in running.panes if needs_human(pane.state, pane.reason)]:
+        raise CockpitError(f"{stuck[0].name} is {stuck[0].state}: {stuck[0].reason}")
     print(f"{', '.join(pane.name for pane in running.panes)} are up (multiplexer: {running.mux})\n")
     sent = [client.send(agent, job.task) for job in project.JOBS]
     for job, task in zip(project.JOBS, sent, strict=True):

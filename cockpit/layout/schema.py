@@ -146,6 +146,9 @@ class McpServer(Section):
     def _has_one_address(self) -> Self:
         if bool(self.command) == bool(self.url):
             raise ValueError("an MCP server has either a command or a url")
+        way, others = ("url", ["args", "env"]) if self.url else ("command", ["headers"])
+        if unused := [key for key in others if getattr(self, key)]:
+            raise ValueError(f"an MCP server with a {way} has no use for {unused[0]}. Remove it")
         return self
 
 
