@@ -57,10 +57,11 @@ def show(client: Client, id: str) -> Json:
 
 def tasks(client: Client, last: int = 30) -> Json:
     """The latest tasks of the shift, oldest first."""
-    listed = client.tasks()
-    shown = listed[max(len(listed) - last, 0) :]
+    with client.ledger() as ledger:
+        shift = ledger.shift().id
+        shown, total = ledger.tasks(shift, last=max(last, 0)), ledger.totals.tasks(shift)
     return {
-        "total": len(listed),
+        "total": total,
         "tasks": [_brief(t) | {"text": headline(t.subject)} for t in shown],
     }
 

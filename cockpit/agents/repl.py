@@ -40,6 +40,7 @@ class Repl(Agent):
     reads_transcript = True
     obeys_text = True
     converses = False
+    _last_read: tuple[tuple[int, int], str | None] | None = None
 
     async def launch(self) -> Launch:
         self.memory.clear()
@@ -97,7 +98,7 @@ class Repl(Agent):
             start = delivery.began  # each line ran as it came
         elif delivery.pasted:
             typed = []
-        shown = await self.host.transcript(start, end)
+        shown = await self._transcript(start, end)
         self._rest(end, view)
         if shown is None:
             return _TOO_LONG
@@ -113,7 +114,7 @@ class Repl(Agent):
         back = await self._prompt_is_back(view.human_enter, view, self.memory["prompt"])
         # Until then only the typed line is needed, however much is printed after it.
         end = view.output if back else min(view.output, view.human_enter + _LONGEST_ECHO)
-        shown = await self.host.transcript(start, end)
+        shown = await self._transcript(start, end)
         line, newline, rest = (shown or "").partition("\n")
         if line.strip() and (newline or back or view.output > view.human_enter):
             yield Accepted(line.strip(), None)
@@ -124,6 +125,12 @@ class Repl(Agent):
                 yield _TOO_LONG
             elif line.strip():
                 yield Interrupted() if self._was_interrupted(view) else Finished(answer)
+
+    async def _transcript(self, start: int, end: int) -> str | None:
+        """The stretch in which the prompt was found is also the answer."""
+        if not self._last_read or self._last_read[0] != (start, end):
+            self._last_read = (start, end), await self.host.transcript(start, end)
+        return self._last_read[1]
 
     def _was_interrupted(self, view: View) -> bool:
         return bool(view.interrupts != self.memory.get("interrupts"))
@@ -138,11 +145,11 @@ class Repl(Agent):
             return False
         if view.output - entered > _ONE_READ:
             return True
-        shown = await self.host.transcript(entered, view.output) or ""
+        shown = await self._transcript(entered, view.output) or ""
         return "\n" in shown or shown.rstrip().endswith(usual.rstrip())
 
     async def _ends_in_prompt(self, start: int, end: int) -> bool:
-        _, newline, last = (await self.host.transcript(start, end) or "").rpartition("\n")
+        _, newline, last = (await self._transcript(start, end) or "").rpartition("\n")
         return bool(newline) and (self._is_prompt(last) or self._is_prompt(last + " "))
 
     def _ending(self, answer: str) -> Ending:

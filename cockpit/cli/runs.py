@@ -164,8 +164,10 @@ def await_run(client: Client, run_id: str, timeout: float | None, as_json: bool)
         output.print_json(ended.to_json())
     elif ended.result:
         output.print_text(ended.result)
-    for task in client.tasks(ended.shift):
-        if task.sender == ended.id and task.branch and not task.landed and not task.onto:
+    with client.ledger() as ledger:
+        tasks = ledger.tasks(ended.shift, sender=[ended.id])
+    for task in tasks:
+        if task.branch and not task.landed and not task.onto:
             output.note(f"A step has left work on a branch of its own: cockpit diff {task.id}")
     if ended.state is TaskState.DONE:
         return ExitCode.OK

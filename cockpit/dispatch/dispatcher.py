@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 
 from cockpit.core.errors import BadInput, NotRunning, Refused, suggest
@@ -71,10 +71,7 @@ class Dispatcher:
     def panes(self) -> list[Pane]:
         queued = self._ledger.queue_lengths()
         return [
-            replace(
-                runner.fresh_status(),
-                queued=sum(queued.get(target, 0) for target in runner.steward.targets),
-            )
+            runner.fresh_status(sum(queued.get(target, 0) for target in runner.steward.targets))
             for runner in self.runners.values()
         ]
 

@@ -95,12 +95,12 @@ class PaneRunner:
         self._publish(STARTING)
         self.wake()
 
-    def fresh_status(self) -> Pane:
+    def fresh_status(self, queued: int) -> Pane:
         """A host that has been suspended cannot say so itself."""
         if (pid := self.status.host_pid) and processes.is_stopped(pid):
             reason = f"its host is suspended; to go on, kill -CONT {pid}"
-            return replace(self.status, state=PaneState.STOPPED, reason=reason)
-        return self.status
+            return replace(self.status, state=PaneState.STOPPED, reason=reason, queued=queued)
+        return replace(self.status, queued=queued) if queued else self.status
 
     def give_up(self, reason: str) -> None:
         self._start_at = None

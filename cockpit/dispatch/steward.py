@@ -50,9 +50,9 @@ class Steward:
 
     def starts_afresh(self, turn: Turn, conversation: str | None) -> bool:
         """Whether the turn wants an empty conversation, and not the one about that task."""
-        task = self._ledger.task(turn.task)
-        wanted = task.fresh or (self._space and not self._plan.role.delegates)
-        goes_on = not turn.kind.opens or (conversation and conversation == task.continues)
+        fresh, continues = self._ledger.facts(turn.task, "fresh", "continues")
+        wanted = fresh or (self._space and not self._plan.role.delegates)
+        goes_on = not turn.kind.opens or (conversation and conversation == continues)
         return bool(wanted and not goes_on)
 
     def condition(self) -> Condition | None:
@@ -148,7 +148,8 @@ class Steward:
         self.wake()
 
     def _examines(self, turn: Turn) -> bool:
-        return bool(self._space or self._plan.recipe.check or self._ledger.task(turn.task).check)
+        always = self._space or self._plan.recipe.check
+        return bool(always or self._ledger.facts(turn.task, "check")[0])
 
     async def _open(self) -> None:
         assert self._space

@@ -95,6 +95,7 @@ def connect(path: Path) -> sqlite3.Connection:
     try:
         database = sqlite3.connect(path, isolation_level=None)
         database.row_factory = sqlite3.Row
+        database.create_function("says", -1, _says)
         if _version(database, path) < len(MIGRATIONS):
             _migrate(database, path)
         return database
@@ -112,6 +113,11 @@ def explain(error: sqlite3.Error | OSError, path: Path) -> StorageError:
         f"The ledger {path} cannot be written ({error}), so this was not saved.\n"
         "Free some space on that disk, check its permissions, and try again."
     )
+
+
+def _says(word: str, *texts: str | None) -> bool:
+    """SQLite knows the case of ASCII letters only."""
+    return word.casefold() in "\n".join(filter(None, texts)).casefold()
 
 
 def _version(database: sqlite3.Connection, path: Path) -> int:

@@ -8,7 +8,7 @@ from cockpit.ledger.journal import Journal
 
 Result = TypeVar("Result")
 
-_ROUNDS = 4
+_ROUNDS = 8
 """Of the event loop, in which others may join. They take no time while it has nothing to do."""
 
 

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Self
 
@@ -104,15 +104,31 @@ class LedgerReader:
             raise BadInput(f"Several tasks start with {start_of_id!r}. Give more of the id.")
         return found[0]
 
-    def tasks(self, shift: int) -> list[Task]:
-        return self._tasks("WHERE shift = ? ORDER BY number", shift)
+    def facts(self, task_id: str, *fields: str) -> sqlite3.Row:
+        """A few fields as they are stored. A whole task takes many times as long to read."""
+        columns = ", ".join(f'"{field}"' for field in fields)
+        return self._sql(f"SELECT {columns} FROM tasks WHERE id = ?", task_id)[0]
+
+    def tasks(
+        self, shift: int, words: Sequence[str] = (), last: int = -1, **among: Sequence[str]
+    ) -> list[Task]:
+        """The `last` of those that say all the `words`, and have one of the values in `among`."""
+        tests, values = ["shift = ?"], list[object]([shift])
+        for field, wanted in among.items():
+            if wanted:
+                tests.append(f"{field} IN (SELECT value FROM json_each(?))")
+                values.append(json.dumps(wanted))
+        tests += ["says(?, id, title, text, answer, error)"] * len(words)
+        clauses = f"WHERE {' AND '.join(tests)} ORDER BY number DESC LIMIT ?"
+        return self._tasks(clauses, *values, *words, last)[::-1]
 
     def latest_tasks(self, start_of_id: str) -> list[Task]:
         """Of any shift, the newest first."""
         return self._tasks("WHERE instr(id, ?) = 1 ORDER BY number DESC LIMIT 30", start_of_id)
 
-    def open_tasks(self) -> list[Task]:
-        return self._tasks("INDEXED BY open_tasks WHERE ended IS NULL ORDER BY number")
+    def open_tasks(self, first: int = -1) -> list[Task]:
+        clauses = "INDEXED BY open_tasks WHERE ended IS NULL ORDER BY number LIMIT ?"
+        return self._tasks(clauses, first)
 
     def children(self, task_id: str) -> list[Task]:
         return self._tasks("WHERE parent = ? ORDER BY number", task_id)
@@ -242,7 +258,8 @@ def _task(row: Json) -> Task:
         row[key] = row[key] and json.loads(row[key])
     for key in ("fresh", "confined"):
         row[key] = bool(row[key])
-    return Task(**{**row, "state": TaskState(row["state"])})
+    row["state"] = TaskState(row["state"])
+    return Task(**row)
 
 
 def _named(rows: list[sqlite3.Row]) -> Iterator[Json]:

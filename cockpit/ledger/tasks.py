@@ -79,7 +79,7 @@ class TaskBook(Journal):
         """The one way that a task's state changes."""
         now = time.time()
         with self.transaction(durable=state.final):
-            was = TaskState(self._sql("SELECT state FROM tasks WHERE id = ?", task.id)[0][0])
+            was = TaskState(self.facts(task.id, "state")[0])
             if state not in NEXT_STATES.get(was, ()):
                 raise CockpitError(f"Task {task.id} is {was}, and cannot become {state}.")
             ended = now if state.final else None
@@ -101,7 +101,7 @@ class TaskBook(Journal):
             self.record("task.stopping", task.pane, task.id, ending)
 
     def stopping(self, task_id: str) -> TaskState | None:
-        ending = self._sql("SELECT stopping FROM tasks WHERE id = ?", task_id)[0][0]
+        (ending,) = self.facts(task_id, "stopping")
         return TaskState(ending) if ending else None
 
     def uncollected(self, pane: str) -> list[Task]:
@@ -119,7 +119,7 @@ class TaskBook(Journal):
 
     def is_incomplete(self, task: Task) -> bool:
         """Whether it had secrets or images, which went with its shift."""
-        private = self._sql("SELECT private FROM tasks WHERE id = ?", task.id)[0][0]
+        (private,) = self.facts(task.id, "private")
         return bool(private) and task.shift != self.shift_id
 
     def add_turn(self, task: Task, kind: TurnKind, target: str, text: str | None) -> None:

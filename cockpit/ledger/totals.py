@@ -23,6 +23,9 @@ class Totals:
         )
         return float(rows[0][0])
 
+    def tasks(self, shift: int) -> int:
+        return int(self._sql("SELECT count(*) FROM tasks WHERE shift = ?", shift)[0][0])
+
     def tallies(self, shift: int) -> list[Tally]:
         rows = self._sql(
             "SELECT sender, coalesce(pane, target), state, verdict, count(*) FROM tasks "

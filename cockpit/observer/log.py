@@ -12,7 +12,7 @@ from cockpit.core.text import headline, printable
 from cockpit.ledger import Event, Ledger, LedgerReader
 from cockpit.observer.wording import moment
 
-LOG = "shift.log"
+LOG, MARK = "shift.log", ".logged"
 LARGEST_LOG = 2 << 20
 _GATHER_SECONDS = 0.2
 _ROUTINE = {"pane.idle", "pane.busy", "task.sent", "turn.queued"}
@@ -71,7 +71,7 @@ class Logbook:
 
     def _append(self, shift: int) -> None:
         path = self._paths.shift_files(shift) / LOG
-        last, size = _read_mark(mark := path.with_name(".logged"))
+        last, size = _read_mark(mark := path.with_name(MARK))
         if not (events := self._ledger.events(shift, last)):
             return
         lines = (event_line(self._ledger, e) for e in events if e.kind not in _ROUTINE)

@@ -161,7 +161,7 @@ class Notifier:
             self._empty_budgets.add(_budget(reason))
 
     def _of_work(self) -> Notice | None:
-        if not (stretch := self._stretch) or any(map(self._is_work, self._ledger.open_tasks())):
+        if not (stretch := self._stretch) or self._has_work():
             return None
         if time.time() < (stretch.last.ended or 0) + SETTLE_SECONDS:
             self._woken.set()
@@ -173,6 +173,10 @@ class Notifier:
         seconds = (last.ended or 0) - stretch.began
         counts = ", ".join(f"{count} {state}" for state, count in stretch.endings.most_common())
         return Notice(f"The work is finished: {counts}, in {span(seconds)}")
+
+    def _has_work(self) -> bool:
+        """The first few nearly always tell, and a long queue is slow to read."""
+        return any(any(map(self._is_work, self._ledger.open_tasks(first))) for first in (20, -1))
 
     def _is_work(self, task: Task) -> bool:
         """A prompt that was typed in a pane is a conversation, until it is delegated."""

@@ -25,7 +25,8 @@ class Search:
         for shift in shifts:
             pools = {pane.name: pane.pool for pane in ledger.panes(shift.id)}
             names += [*pools, *filter(None, pools.values())]
-            found += [t for t in ledger.tasks(shift.id) if self._fits(t, pools.get(t.pane or ""))]
+            tasks = ledger.tasks(shift.id, self.words, verdict=self.verdict, sender=self.sender)
+            found += [task for task in tasks if self._fits(task, pools.get(task.pane or ""))]
         for name in self.pane:
             if name not in names:
                 raise BadInput(f"There is no pane or pool {name}. {suggest(name, names)}")
@@ -34,14 +35,8 @@ class Search:
     def _fits(self, task: Task, pool: str | None) -> bool:
         facts: list[tuple[Sequence[str], set[str | None]]] = [
             (self.state, {task.state, None if task.state.final else "open"}),
-            (self.verdict, {task.verdict}),
             (self.pane, {task.pane, task.target, pool}),
-            (self.sender, {task.sender}),
         ]
         if any(wanted and has.isdisjoint(wanted) for wanted, has in facts):
             return False
-        if self.unmerged and not (task.branch and task.commit and not task.landed):
-            return False
-        parts = (task.id, task.title, task.text, task.answer, task.error) if self.words else ()
-        said = "\n".join(filter(None, parts)).casefold()
-        return all(word.casefold() in said for word in self.words)
+        return not self.unmerged or bool(task.branch and task.commit and not task.landed)

@@ -259,7 +259,7 @@ class Branches:
 
     def _nothing_in(self, name: str) -> CockpitError:
         if name in self.workspaces:
-            tasks = [t for t in self._ledger.tasks(self._ledger.shift().id) if t.pane == name][-1:]
+            tasks = self._ledger.tasks(self._ledger.shift().id, last=1, pane=[name])
             what = f"{name} has no work outside its tasks. Name a task: cockpit tasks"
         else:
             tasks = [task := self._ledger.task(name)]

@@ -1,9 +1,8 @@
 """Cockpit's own costs, with programs that answer at once."""
 
-from scripts.bench.timing import command, medians, python_start, round_trip, row, timed
+from scripts.bench.timing import command, medians, python_start, round_trip, row
 from tests.harness import Project, lines_pane
 
-MANY_TASKS = 5000
 MEBIBYTE = ("x" * 63 + "\n") * (1 << 14)
 
 
@@ -22,7 +21,8 @@ def commands(rounds: int) -> None:
         )
         names = {"json": "status --json", "table": "status", "send": "send", "help": "--help"}
         for key, name in names.items():
-            row(f"`{name}`, 13 panes", ms[key], ms["python"], "Python")
+            most = (2.5 if key == "table" else 1.5) * ms["python"]
+            row(f"`{name}`, 13 panes", ms[key], ms["python"], "Python", at_most=most)
         row("Client to `repl`", ms["repl"])
         row("Client to `exec`", ms["exec"])
         large = medians(
@@ -32,12 +32,3 @@ def commands(rounds: int) -> None:
         )
         row("Client to `repl`, 1 MiB", large["repl"])
         row("Client to `exec`, 1 MiB", large["exec"])
-
-        def flood() -> None:
-            sent = [project.client.send("lines", str(number)) for number in range(MANY_TASKS)]
-            for task in sent:
-                project.client.wait(task.id)
-
-        row(f"{MANY_TASKS} tasks through a pool of 12", timed(flood))
-        row("`report` after that", timed(command(project, "cockpit", "report")))
-        row("`report --json`", timed(command(project, "cockpit", "report", "--json")))
