@@ -123,7 +123,7 @@ def _check_pane(pane: Pane, document: Document, place: Place, root: Path) -> Non
             document.fail((*place, "agent"), f"unknown agent {pane.agent}. {nearest}")
         takes, needs = {*adapter.takes, *_OF_ALL_AGENTS}, set(adapter.needs)
         if not adapter.edits:
-            takes -= {"worktree", "writes", *Recipe.model_fields}
+            takes -= set(Recipe.model_fields)
     kind = f"agent {pane.agent}" if pane.agent else "a pane with no agent"
     for key in sorted(pane.model_fields_set & (_OF_SOME_AGENTS | _OF_ALL_AGENTS) - takes):
         document.fail((*place, key), f"{kind} has no use for {key}. Remove it.")
