@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Self
@@ -264,5 +265,6 @@ def _task(row: Json) -> Task:
 
 def _named(rows: list[sqlite3.Row]) -> Iterator[Json]:
     """Faster than `dict(row)`, which searches the columns for each name."""
-    names = rows[0].keys() if rows else []
+    # Keyword arguments that are not interned are compared letter by letter with each parameter.
+    names = [*map(sys.intern, rows[0].keys())] if rows else []
     return (dict(zip(names, row, strict=True)) for row in rows)

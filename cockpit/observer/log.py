@@ -7,7 +7,6 @@ from pathlib import Path
 
 from cockpit.core.errors import StorageError
 from cockpit.core.paths import Paths, write_private
-from cockpit.core.records import Task
 from cockpit.core.text import headline, printable
 from cockpit.ledger import Event, Ledger, LedgerReader
 from cockpit.observer.wording import moment
@@ -23,19 +22,20 @@ log = logging.getLogger(__name__)
 
 def event_line(ledger: LedgerReader, event: Event) -> str:
     told = _TOLD.get(event.kind)
-    task = ledger.find_task(event.task) if told and event.task else None
-    detail = event.detail or (told(task) if told and task else "")
+    detail = event.detail or (told(ledger, event.task) if told and event.task else "")
     when = moment(event.at, "%m-%d %H:%M:%S")
     columns = f"{when}  {event.kind:<18}  {event.pane or '':<12}  {event.task or '':<8}"
     return printable(f"{columns}  {headline(detail, _WIDE)}").rstrip()
 
 
-def _asked(task: Task) -> str:
-    return f"{task.sender} to {task.target}: {headline(task.subject, 200)}"
+def _asked(ledger: LedgerReader, task_id: str) -> str:
+    sender, target, title, text = ledger.facts(task_id, "sender", "target", "title", "text")
+    return f"{sender} to {target}: {headline(title or text, 200)}"
 
 
-def _answered(task: Task) -> str:
-    return f"{task.verdict} ({task.note}): {headline(task.answer or '', 200)}"
+def _answered(ledger: LedgerReader, task_id: str) -> str:
+    verdict, note, answer = ledger.facts(task_id, "verdict", "note", "answer")
+    return f"{verdict} ({note}): {headline(answer or '', 200)}"
 
 
 _TOLD = {"task.queued": _asked, "task.done": _answered}

@@ -52,7 +52,7 @@ def _compare(rounds: int, where: str, *, is_open: bool) -> None:
         fill(full, TASKS, is_open=is_open)
         small, large = _works(empty), _works(full)
         for name in small:
-            is_a_list = name.startswith(("`tasks", "`events", "`shifts"))
+            is_a_list = name.startswith(("`tasks", "`shifts"))
             ms = medians(1 if is_a_list else min(rounds, 9), small=small[name], large=large[name])
             most = _NOISE * ms["small"] if name in ("`status`", "`send lines hi`") else None
             row(f"{name}, {TASKS:,} tasks {where}", ms["large"], ms["small"], "none", at_most=most)

@@ -1,7 +1,6 @@
 """The report and the lists of a large shift, and of one that is ten times as large."""
 
-import os
-import subprocess
+import sys
 
 from scripts.bench.ledger import fill
 from scripts.bench.timing import command, medians, row, timed
@@ -10,6 +9,11 @@ from tests.harness.shifts import many_tasks
 
 TASKS = 10_000
 _LISTS = ("report", "tasks", "events", "lessons")
+_PEAK = """
+import pathlib, resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+pathlib.Path("peak").write_text(str(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss))
+"""
 
 
 def report(rounds: int) -> None:
@@ -36,10 +40,7 @@ def growth(rounds: int) -> None:
 
 def _cost(project: Project, name: str) -> tuple[float, float]:
     """Its time, and its peak of memory."""
-    ends = []
-    options = {"cwd": project.root, "env": project.env, "stdout": subprocess.DEVNULL}
-    with subprocess.Popen(["cockpit", name], **options) as process:
-        ms = timed(lambda: ends.extend(os.wait4(process.pid, 0)))
-    _, status, usage = ends
-    assert status == 0
-    return ms, usage.ru_maxrss / 1024
+    # Started from here, it would inherit this large process's peak.
+    launch = command(project, sys.executable, "-c", _PEAK, "cockpit", name)
+    ms = timed(launch)
+    return ms, int((project.root / "peak").read_text()) / 1024
