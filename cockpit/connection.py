@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TextIO
 
+from cockpit import __version__
 from cockpit.core import wire
 from cockpit.core.detach import start_detached
 from cockpit.core.errors import CockpitError, NotRunning, StartOver, error_named
@@ -18,7 +19,7 @@ from cockpit.core.records import CALLER_VARIABLE
 
 _TRIES = 8
 _WITHOUT_PANES = ("down", "write_off", "diff", "path", "merge", "discard", "keep_lesson")
-_NOT_TWICE = ("keys", "restart")
+_NOT_TWICE = ("keys", "restart", "approve")
 
 
 class Connection:
@@ -31,10 +32,12 @@ class Connection:
 
     def call(self, op: str, **arguments: object) -> Any:
         """If the supervisor dies meanwhile, the next one is asked: requests are safe to repeat."""
-        request = wire.encode({"op": op, "arguments": arguments, "token": self.token})
+        sender = {"token": self.token, "version": __version__}
+        request = wire.encode({"op": op, "arguments": arguments, **sender})
+        if op in _NOT_TWICE:  # on an old socket, a supervisor that died long ago looks the same
+            self.close()
         for _ in range(_TRIES):
-            fresh = self._socket is None
-            if fresh and not self._has_hung_up:
+            if not self._socket and not self._has_hung_up:
                 self._socket = self._connect(op)
             if self._has_hung_up or not self._socket:
                 self.close()
@@ -45,7 +48,7 @@ class Connection:
                 self.await_exit()
             except ConnectionError:
                 self.close()
-                if op in _NOT_TWICE and fresh:
+                if op in _NOT_TWICE:
                     break
             except KeyboardInterrupt:
                 self.close()  # its reply must not be taken for the next request's

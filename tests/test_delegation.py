@@ -21,6 +21,7 @@ def project():
             script_pane(project, "junior", worktree=True, escalate_to="lead"),
             script_pane(project, "tester", writes=["tests/"]),
             lines_pane(),
+            {"name": "shell"},
             check="true",
         )
         project.git("add", ".")
@@ -231,3 +232,8 @@ def test_the_orchestrator_is_told_how_to_send_a_lost_task_again(project):
     assert f"cockpit retry {child.id}" in project.run("show", child.id).stderr
     project.client.restart("w-2")
     assert f"cockpit retry {child.id}" in heard(project, "lead")
+
+
+def test_an_agent_may_read_a_colleagues_screen_but_not_the_humans_shell(project):
+    assert exit_code(project, "w-1", "cockpit peek lines") == (0, "ready>")
+    assert exit_code(project, "w-1", "cockpit peek shell")[0] == 5

@@ -3,13 +3,16 @@
 import os
 import shutil
 import signal
+import socket
 
 import psutil
 import pytest
 
 from cockpit import processes
+from cockpit.core import wire
 from cockpit.core.errors import BadInput
 from tests.harness import lines_pane, program, wait_for
+from tests.harness.team import Latch, script_pane
 
 
 def start_sleeping(project, pane, order="sleep"):
@@ -241,3 +244,25 @@ def test_down_works_after_tmp_was_cleaned(project):
     shutil.rmtree(project.paths.runtime)
     project.run("down")
     assert not processes.is_alive(agent)
+
+
+def test_after_an_upgrade_a_new_supervisor_takes_over_the_work(project):
+    project.up(script_pane(project, "worker"))
+    task = project.client.send("worker", f"{(latch := Latch(project)).line}; echo done")
+    latch.wait_until_reached()
+    old = project.client.status().supervisor_pid
+    with socket.socket(socket.AF_UNIX) as newer:
+        newer.connect(str(project.paths.socket))
+        newer.sendall(wire.encode({"op": "status", "arguments": {}, "version": "99.0"}))
+        assert wire.decode(newer.makefile("rb").readline())["kind"] == "StartOver"
+    wait_for(lambda: project.client.status().supervisor_pid != old, "a new supervisor")
+    latch.open()
+    assert project.wait(task).answer == "done"
+
+
+def test_a_password_that_is_a_word_in_a_panes_name_spoils_no_branch(project):
+    project.env["POSTGRES_PASSWORD"] = "postgres"
+    project.up(script_pane(project, "postgres-dba", role="orchestrator"))
+    assert project.ask("postgres-dba", "touch NOTES.md").branch == "cockpit/postgres-dba"
+    project.run("merge", "postgres-dba")
+    assert (project.root / "NOTES.md").exists()

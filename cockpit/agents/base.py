@@ -220,10 +220,14 @@ class Agent(ABC):
         """The first of the layout's plain texts for that state that `text` has."""
         return next((m for m in self.seat.plan.markers.get(state, []) if m in text), None)
 
+    def reset_timer(self, name: str) -> None:
+        """`has_held` counts anew for that name."""
+        self._since.pop(name, None)
+
     def has_held(self, name: str, true_now: bool, seconds: float) -> bool:
         """Whether something has been true at every look for `seconds`."""
         if not true_now:
-            self._since.pop(name, None)
+            self.reset_timer(name)
             return False
         left = self._since.setdefault(name, time.monotonic()) + seconds - time.monotonic()
         if left > 0:

@@ -55,7 +55,7 @@ class Repl(Agent):
 
     async def signals(self, view: View) -> AsyncIterator[Signal]:
         task, delivery = self.task, view.delivery
-        if task and delivery and delivery.attempt.startswith(task.id):
+        if task and delivery and delivery.attempt.startswith(f"{task.id}."):
             if delivery.outcome == Outcome.DELIVERED:
                 yield Accepted(task.text, task.id)
                 if ending := await self._end_of_sent(task, delivery, view):

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from cockpit import __version__
 from cockpit.cli.parsing import Group, directory_option
 from cockpit.core.errors import suggest
 
@@ -111,7 +112,7 @@ class _Overview(Group):
     params=[directory_option()],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-@click.version_option(package_name="agent-cockpit", message="cockpit %(version)s")
+@click.version_option(__version__, message="cockpit %(version)s")
 def cockpit() -> None:
     """Run a mixed team of coding agents in fixed terminal panes.
 

@@ -25,7 +25,7 @@ class Silence:
     def possible_hang(self, view: View, *, working: bool) -> Condition | None:
         words, self._words = self._words, _WORD.findall(view.text)
         if words != self._words:
-            self._agent.has_held("silent", False, 0)
+            self._agent.reset_timer("silent")
         if not self._agent.has_held("silent", working, self._seconds):
             return None
         return Condition(PaneState.BUSY, f"nothing new for over {span(self._seconds)}: it may hang")

@@ -82,7 +82,7 @@ class Tracker:
         if not assignment:
             self._memory.pop("interrupted", None)
             for timer in ("receipt", "stopping", "silent"):
-                self.agent.has_held(timer, False, 0)
+                self.agent.reset_timer(timer)
 
     def _move(self, state: TaskState) -> None:
         assert self.current

@@ -87,7 +87,7 @@ class Turns(Tracker):
             self._memory["interrupted"] = True
             self.save()
             if await self.agent.interrupt(view):
-                self.agent.has_held("stopping", False, 0)
+                self.agent.reset_timer("stopping")
                 self._wake(0)
             else:
                 del self._memory["interrupted"]

@@ -31,7 +31,10 @@ class Journal(LedgerReader):
 
     @contextmanager
     def transaction(self, *, durable: bool = True) -> Iterator[None]:
-        """All or nothing. What is not `durable` survives a crash, but not a power cut."""
+        """All or nothing. What is not `durable` survives a crash, but not a power cut.
+
+        One inside another is a part of that, and as durable as that is.
+        """
         if self.in_transaction:
             yield
             return

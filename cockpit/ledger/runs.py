@@ -8,6 +8,7 @@ from dataclasses import replace
 from cockpit.core.records import Json, Run, StepRecord
 from cockpit.core.states import StepState, TaskState
 from cockpit.ledger.tasks import TaskBook
+from cockpit.ledger.texts import NAMES
 
 
 class RunBook(TaskBook):
@@ -86,7 +87,7 @@ class RunBook(TaskBook):
             for key, value in fields.items():
                 if key == "result":
                     fields[key] = self.texts.put_data_aside(f"step{number}.result", value)
-                elif isinstance(value, str):
+                elif isinstance(value, str) and key not in NAMES:
                     fields[key] = self.texts.put_aside(f"step{number}.{key}", value)
             if state and state != was:
                 fields["state"] = state

@@ -11,6 +11,7 @@ from cockpit.core.paths import Paths
 from cockpit.core.records import COCKPIT, HUMAN, Json, Task, Turn, is_run
 from cockpit.core.states import NEXT_STATES, TaskState, TurnKind
 from cockpit.ledger.journal import Journal
+from cockpit.ledger.texts import NAMES
 
 _OPEN = "INDEXED BY open_turns WHERE NOT settled"
 
@@ -64,7 +65,7 @@ class TaskBook(Journal):
         """Change anything of a task but its state."""
 
         def stored(key: str, value: object) -> object:
-            if isinstance(value, str):
+            if isinstance(value, str) and key not in NAMES:
                 return self.texts.put_aside(f"{task_id}.{key}", value)
             return json.dumps(value) if isinstance(value, list) else value
 

@@ -10,6 +10,9 @@ from cockpit.core.paths import Paths, write_private
 from cockpit.core.secrets import REDACTED, Redactor
 from cockpit.ledger import database
 
+NAMES = {"branch", "onto", "base", "commit", "parent", "continues", "target", "task", "role"}
+"""The fields by which things are found. They stay whole, even if a password is a word in one."""
+
 
 class Texts:
     def __init__(self, paths: Paths) -> None:
@@ -18,6 +21,7 @@ class Texts:
 
     def put_aside(self, name: str, text: str) -> str:
         """Return the text redacted, and keep it whole if that changed it."""
+        text = text.encode(errors="replace").decode()  # SQLite refuses half an emoji
         redacted = self.redact(text)
         if redacted != text:
             self._keep(name, text.encode())

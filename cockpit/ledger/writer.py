@@ -95,7 +95,8 @@ class Ledger(RunBook):
                     "(SELECT iif(ended < ?2, NULL, task) FROM turns "
                     "WHERE pane = ?3 AND started <= ?2 ORDER BY started DESC LIMIT 1))",
                     self.shift_id,
-                    *vars(usage).values(),
+                    *(usage.at, usage.pane, usage.model, usage.tokens_in, usage.tokens_out),
+                    *(usage.cost_usd, usage.source),
                 )
             if offset is not None:
                 self._sql("UPDATE shifts SET usage_offset = ? WHERE id = ?", offset, self.shift_id)
@@ -132,7 +133,7 @@ class Ledger(RunBook):
             self._sql(
                 "INSERT INTO branches VALUES (?1, ?2, ?3, ?4) "
                 "ON CONFLICT DO UPDATE SET pane = ?2, head = ?4",
-                *vars(branch).values(),
+                *_columns(branch),
             )
 
     def land(self, branch: Branch, how: str) -> None:
@@ -154,4 +155,8 @@ class Ledger(RunBook):
         with self.transaction(durable=position is None):
             self._sql("DELETE FROM positions WHERE pane = ?", pane)
             if position:
-                self._sql("INSERT INTO positions VALUES (?, ?, ?, ?)", *vars(position).values())
+                self._sql("INSERT INTO positions VALUES (?, ?, ?, ?)", *_columns(position))
+
+
+def _columns(branch: Branch) -> tuple[str | None, ...]:
+    return branch.name, branch.pane, branch.onto, branch.head

@@ -2,13 +2,17 @@
 
 import asyncio
 import logging
+import os
+import re
 import shutil
 import socket
 import traceback
 from contextlib import suppress
+from typing import NoReturn
 
+from cockpit import __version__
 from cockpit.core import wire
-from cockpit.core.errors import CockpitError
+from cockpit.core.errors import CockpitError, StartOver
 from cockpit.core.paths import Paths
 from cockpit.core.records import Json
 from cockpit.supervisor.callers import Peer
@@ -53,6 +57,8 @@ class Server:
             while (line := await reader.readline()).endswith(b"\n"):
                 self._yet_to_ask.discard(writer)
                 request = wire.decode(line)
+                if _numbers(request["version"]) > _numbers(__version__):
+                    _make_way(writer)
                 work = asyncio.create_task(self._answer(request, peer, writer))
                 if request["op"] not in _FOLLOWING:  # a follower is no reason to stay
                     self._working.add(work)
@@ -85,7 +91,7 @@ class Server:
         except Exception as error:  # noqa: BLE001 - it is logged, and the client is told
             log.error("%s failed: %s", request["op"], self._redact(traceback.format_exc()))
             reply = {
-                "error": f"The supervisor failed: {error!r}. See {self._paths.log}",
+                "error": self._redact(f"The supervisor failed: {error!r}. See {self._paths.log}"),
                 "kind": "",
             }
         writer.write(wire.encode(reply))
@@ -99,3 +105,13 @@ class Server:
         needed = isinstance(self._supervisor, Supervisor) and self._supervisor.shift
         if not (needed or self._working or self._yet_to_ask):
             self._finished.set()
+
+
+def _make_way(client: asyncio.StreamWriter) -> NoReturn:
+    """For a newer version. It ends as in a crash: a tidy end would cancel the work in hand."""
+    client.write(wire.encode({"error": "", "kind": StartOver.__name__}))
+    os._exit(0)
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)]

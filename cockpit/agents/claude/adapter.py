@@ -192,7 +192,7 @@ class ClaudeCode(Agent):
         if turn.awaited:
             return self._giving_up
         if turn.ending:
-            self.has_held("at rest", False, 0)
+            self.reset_timer("at rest")
             return at_rest or view.exit_code is not None
         # No hook tells of Esc or a refused permission: Claude just comes to rest.
         if not self.has_held("at rest", at_rest, _AT_REST_SECONDS):
@@ -200,7 +200,8 @@ class ClaudeCode(Agent):
         if self._session().get("status", "idle" if box else "busy") in ("busy", "waiting"):
             self.seat.wake(_AT_REST_SECONDS)
             return False
-        return not self.has_held("at rest", False, 0)
+        self.reset_timer("at rest")
+        return True
 
     def _session(self) -> Json:
         """What Claude says of itself in the file behind `claude agents`."""

@@ -95,7 +95,8 @@ class Codex(Agent):
                     self.memory["offset"] = start
                 yield signal
         if self._turn_is_over(view):
-            self._giving_up = self.has_held("at rest", False, 0)
+            self._giving_up = False
+            self.reset_timer("at rest")
             self.checkpoint()
             yield self._conversation.close()
 

@@ -192,7 +192,8 @@ class Gemini(Agent):
             return bool(turn.answer())
         at_rest = screen.is_ready(view)
         if not at_rest:
-            return self.has_held("at rest", False, 0)
+            self.reset_timer("at rest")
+            return False
         if turn.answer():
             return True
         self.seat.wake(_MISHAP_SECONDS)  # nothing rings when the transcript grows
@@ -201,5 +202,5 @@ class Gemini(Agent):
 
     def _close(self, turn: Turn, offset: int, until: str | None = None) -> Ending:
         self._turn, self._closed, self.memory["offset"] = None, (turn, until), offset
-        self.has_held("at rest", False, 0)
+        self.reset_timer("at rest")
         return turn.ending(until)

@@ -59,6 +59,8 @@ async def waive(
 
 async def _host(request: Request, pane: str) -> HostLink:
     runner = (await request.shift()).dispatcher.runner(pane)
+    if not runner.plan.agent:  # it is the human's own, and what an agent reads goes to a provider
+        request.caller.must_be_human("reading a pane that has no agent")
     if not await runner.host.connect():
         raise NotRunning(f"{pane} has been closed. Open it again: cockpit restart {pane}")
     return runner.host
