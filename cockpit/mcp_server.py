@@ -181,7 +181,7 @@ def _result(task: Task) -> Json:
 
 
 def _brief(task: Task) -> Json:
-    return _known(task, _OF_A_TASK) | {"pane": task.pane or task.target}
+    return _known(task, _OF_A_TASK) | {"pane": task.place}
 
 
 def _known(record: object, keys: tuple[str, ...]) -> Json:

@@ -4,7 +4,7 @@ import asyncio
 
 from cockpit.mux import open_mux
 from cockpit.pane.link import HostLink
-from cockpit.pane.view import Keystrokes, Run
+from cockpit.pane.view import Keystrokes, Program
 from tests.harness import Terminal, program
 from tests.harness.waiting import PATIENCE
 
@@ -18,7 +18,7 @@ def test_an_enter_taken_for_a_line_break_is_pressed_again_before_the_humans_keys
         async with asyncio.timeout(PATIENCE):
             while not await host.connect():
                 await asyncio.sleep(0.01)
-        await host.spawn(Run(program("swallower"), project.env, str(project.root)))
+        await host.spawn(Program(program("swallower"), project.env, str(project.root)))
         ready = await host.until(lambda view: view.before_cursor == "> ", PATIENCE)
         typed = Keystrokes("task", shows="task", settle=0.01, linger=PATIENCE, ends_in="task")
         await host.deliver(typed, ready)

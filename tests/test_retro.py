@@ -7,7 +7,7 @@ import pytest
 from cockpit.core.errors import BadInput, CockpitError
 from cockpit.core.paths import shipped
 from cockpit.layout import load_plan
-from cockpit.observer.retro import Protocol
+from cockpit.observer.retro import RoleFile
 from tests.harness import Project, Terminal
 
 SHIPPED = (shipped("protocols") / "orchestrator.md").read_text()
@@ -114,7 +114,7 @@ def test_the_humans_own_edit_is_neither_overwritten_nor_half_applied(team):
 def test_it_is_about_the_users_own_role_file_and_never_a_shipped_one(project):
     def protocol(*role):
         project.layout(lead(role=list(role)))
-        return Protocol.of(load_plan(project.root).panes[0], project.root)
+        return RoleFile.of(load_plan(project.root).panes[0], project.root)
 
     mine = project.write("MINE.md", "Be brief.\n")
     assert protocol("./MINE.md", "orchestrator").target == mine

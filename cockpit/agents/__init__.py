@@ -4,6 +4,7 @@ from functools import cache
 from importlib import import_module
 
 from cockpit.agents.base import Agent
+from cockpit.core.plan import PanePlan
 
 SESSION_VARIABLES = (
     r"CLAUDECODE|CLAUDE_CODE_(ENTRYPOINT|SESSION_ID|CHILD_SESSION|MESSAGING_\w+|SSE_PORT)"
@@ -39,3 +40,8 @@ def agent_class(name: str) -> type[Agent]:
     module, _, attribute = (_BUILT_IN.get(name) or _installed()[name]).partition(":")
     adapter: type[Agent] = getattr(import_module(module), attribute)
     return adapter
+
+
+def adapter_of(pane: PanePlan) -> type[Agent]:
+    """For a pane that has an agent."""
+    return agent_class(pane.agent or "")

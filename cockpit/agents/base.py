@@ -16,7 +16,7 @@ from cockpit.core.paths import Paths
 from cockpit.core.plan import PanePlan
 from cockpit.core.records import Json, Task, new_id
 from cockpit.pane.link import HostLink
-from cockpit.pane.view import Keystrokes, Outcome, View
+from cockpit.pane.view import DeliveryState, Keystrokes, View
 from cockpit.worktrees import top_of
 
 Tokens = tuple[int, int] | None
@@ -192,8 +192,10 @@ class Agent(ABC):
 
         keystrokes = Keystrokes(command) if isinstance(command, str) else command
         await self.host.deliver(keystrokes, view, attempt := new_id())
-        typed = await self.host.until(lambda v: outcome(v) != Outcome.WRITING, _COMMAND_SECONDS)
-        if not typed or outcome(typed) != Outcome.DELIVERED:
+        typed = await self.host.until(
+            lambda v: outcome(v) != DeliveryState.WRITING, _COMMAND_SECONDS
+        )
+        if not typed or outcome(typed) != DeliveryState.DELIVERED:
             return False
         return bool(await self.host.until(is_done, _COMMAND_SECONDS))
 

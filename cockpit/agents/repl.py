@@ -24,7 +24,7 @@ from cockpit.agents.signals import (
 from cockpit.agents.steps import CTRL_C
 from cockpit.core.records import Task
 from cockpit.core.states import PaneState
-from cockpit.pane.view import Delivery, Keystrokes, Outcome, View, squash
+from cockpit.pane.view import Delivery, DeliveryState, Keystrokes, View, squash
 
 _ONE_READ = 1024
 _LONGEST_ECHO = 1 << 16
@@ -56,7 +56,7 @@ class Repl(Agent):
     async def signals(self, view: View) -> AsyncIterator[Signal]:
         task, delivery = self.task, view.delivery
         if task and delivery and delivery.attempt.startswith(f"{task.id}."):
-            if delivery.outcome == Outcome.DELIVERED:
+            if delivery.outcome == DeliveryState.DELIVERED:
                 yield Accepted(task.text, task.id)
                 if ending := await self._end_of_sent(task, delivery, view):
                     self.memory["briefed"] = True

@@ -33,9 +33,7 @@ def show(task_id: str, turns: bool, as_json: bool) -> None:
     if as_json:
         output.print_json(task.to_json() | ({"turns": [*map(vars, said)]} if turns else {}))
         return
-    output.print_text(
-        f"Task {task.id}, from {task.sender} to {task.pane or task.target}: {task.state}"
-    )
+    output.print_text(f"Task {task.id}, from {task.sender} to {task.place}: {task.state}")
     if outcome := outcome_of(task):
         output.print_text(outcome)
     if task.tokens_in is not None:
@@ -108,14 +106,10 @@ def _print_tasks(listed: list[Task]) -> None:
     output.print_table(
         ["task", "pane", "state", "verdict", "work", "took", "text"],
         [
-            [t.id, t.pane or t.target, t.state, t.verdict, _work(t), _took(t), headline(t.subject)]
+            [t.id, t.place, t.state, t.verdict, t.work, _took(t), headline(t.subject)]
             for t in listed
         ],
     )
-
-
-def _work(task: Task) -> str | None:
-    return task.landed or ("unmerged" if task.branch and task.commit else None)
 
 
 def outcome_of(task: Task) -> str:
@@ -126,7 +120,7 @@ def outcome_of(task: Task) -> str:
         lines.append(f"Repairs: {task.repairs}. Escalations: {task.escalations}.")
     if task.landed:
         lines.append(f"Its work has been {task.landed}.")
-    elif _work(task):
+    elif task.work:
         lines.append(
             f"Its work is on {task.branch}: cockpit diff {task.id}, cockpit merge {task.id}"
         )

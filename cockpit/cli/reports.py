@@ -12,7 +12,8 @@ from cockpit.cli.parsing import command
 from cockpit.client import Client
 from cockpit.core.errors import BadInput, CockpitError, ExitCode
 from cockpit.core.records import Json
-from cockpit.observer.outline import Table, outline, shifts_table
+from cockpit.observer.outline import outline, shifts_table
+from cockpit.observer.sections import Table
 
 _FORMATS = {".md": "md", ".html": "html", ".htm": "html", ".json": "json"}
 

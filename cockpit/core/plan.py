@@ -78,6 +78,10 @@ class PanePlan:
     delegable: bool = True
     """Whether an orchestrator may send it tasks."""
 
+    def answers_to(self, target: str | None) -> bool:
+        """Whether that is its name, or its pool's."""
+        return target is not None and target in (self.name, self.pool)
+
     @classmethod
     def from_json(cls, data: Json) -> Self:
         return cls(**{**data, "role": Role(**data["role"]), "recipe": Recipe(**data["recipe"])})

@@ -100,6 +100,16 @@ class Task:
         return f"Task {self.id} is still {self.state}. First: cockpit {first} {self.id}"
 
     @property
+    def place(self) -> str:
+        """The pane that has it, or else the pool that it waits for."""
+        return self.pane or self.target
+
+    @property
+    def work(self) -> str | None:
+        """`merged`, `discarded` or `unmerged`, if it has made any on a branch."""
+        return self.landed or ("unmerged" if self.branch and self.commit else None)
+
+    @property
     def how_to_retry(self) -> str:
         return f"Send it again: cockpit retry {self.sender if is_run(self.sender) else self.id}"
 

@@ -159,7 +159,7 @@ class Controls(View):
 
     async def action_send(self) -> None:
         chosen, targets = self.selected, self.board.targets
-        name = chosen.pane or chosen.target if isinstance(chosen, Task) else self.table.current
+        name = chosen.place if isinstance(chosen, Task) else self.table.current
         target = name if name and name in targets else targets[0]
         await self.app.push_screen(Compose(Draft(target, self._draft.text), targets), self._send)
 

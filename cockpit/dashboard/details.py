@@ -19,7 +19,7 @@ def title(subject: Pane | Task | Run) -> str:
     if isinstance(subject, Run):
         return f"{subject.id} · {subject.flow}"
     sender = "" if subject.sender == HUMAN else f"from {subject.sender} "
-    return f"{subject.id} · {sender}to {subject.pane or subject.target}"
+    return f"{subject.id} · {sender}to {subject.place}"
 
 
 def of(subject: Task | Run) -> list[Cell]:

@@ -95,7 +95,7 @@ def task_row(task: Task, group: Group, board: Board) -> list[Cell]:
     return [
         (task.id, "dim"),
         (state, _OF_GROUPS[group]),
-        (task.pane or task.target, quiet),
+        (task.place, quiet),
         (span((task.ended or board.at) - task.started) if task.started else "", "dim"),
         (money(task.cost_usd) if task.cost_usd else "", "dim"),
         (_line(task.subject), quiet),

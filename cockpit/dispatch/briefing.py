@@ -1,6 +1,6 @@
 """What an agent is told once, in its system prompt: its role, the team and the rules."""
 
-from cockpit.agents import agent_class
+from cockpit.agents import adapter_of
 from cockpit.core import claim
 from cockpit.core.plan import PanePlan, Plan
 from cockpit.core.text import listing
@@ -24,7 +24,7 @@ _MERGE = (
 
 def briefing(pane: PanePlan, plan: Plan) -> str:
     role = pane.role
-    if agent_class(pane.agent or "").obeys_text and not role.names:
+    if adapter_of(pane).obeys_text and not role.names:
         return ""
     parts = [role.text]
     if role.delegates:

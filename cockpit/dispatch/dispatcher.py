@@ -66,7 +66,7 @@ class Dispatcher:
     def place(self, task: Task) -> str:
         """The pane that has it, or the pane or pool that it waits for."""
         turn = self._ledger.open_turn(task.id)
-        return (turn.pane or turn.target) if turn else task.pane or task.target
+        return (turn.pane or turn.target) if turn else task.place
 
     def panes(self) -> list[Pane]:
         queued = self._ledger.queue_lengths()

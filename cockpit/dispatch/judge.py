@@ -2,27 +2,28 @@
 
 from dataclasses import dataclass, replace
 
-from cockpit.agents import agent_class
+from cockpit.agents import adapter_of
 from cockpit.core.claim import Claim, read_claim
 from cockpit.core.plan import PanePlan, Plan
-from cockpit.core.records import COCKPIT, Task, Turn, new_id
+from cockpit.core.records import COCKPIT, Task, Turn
 from cockpit.core.states import CheckResult, TaskState, TurnKind, Verdict
 from cockpit.core.text import span
 from cockpit.dispatch import prompts
+from cockpit.dispatch.results import Results
 from cockpit.ledger import Ledger
 
 REPAIRS = 2
 _GATE_TURNS = 2
-_RESULTS_TITLE = "Results of tasks that you sent"
 
 
 @dataclass(frozen=True)
-class Findings:
+class Examined:
     """What cockpit found when it looked at a turn's work."""
 
     violation: str | None = None
+    """Of the gate, in the words that the agent is to be told."""
     failure: str | None = None
-    """Each in the words that the agent is to be told."""
+    """Of the check, likewise."""
     unchecked: bool = False
     """Whether a check was due, and a cancellation cut it short."""
 
@@ -31,8 +32,9 @@ class Judge:
     def __init__(self, ledger: Ledger, plan: Plan) -> None:
         self._ledger = ledger
         self._panes = {pane.name: pane for pane in plan.panes}
+        self._results = Results(ledger, self._panes)
 
-    def decide(self, turn: Turn, found: Findings) -> None:
+    def decide(self, turn: Turn, found: Examined) -> None:
         with self._ledger.transaction():
             self._ledger.settle(turn)
             if not (task := self._ledger.task(turn.task)).state.final:
@@ -70,8 +72,8 @@ class Judge:
                     if not child.state.final:
                         self.cancel(child)
                 elif child.state.final:
-                    self._report(child)
-            self._report(task)
+                    self._results.report(child)
+            self._results.report(task)
 
     def worded(self, turn: Turn, pane: PanePlan, conversation: str | None) -> Turn | None:
         """With its text, just before delivery. None if there is nothing left to say.
@@ -91,11 +93,17 @@ class Judge:
         ledger.reword(turn, text := self._after_its_text(task, [pane], "\n\n".join(more)))
         return replace(turn, text=text)
 
-    def _decide(self, task: Task, turn: Turn, pane: PanePlan, found: Findings) -> None:
+    def _decide(self, task: Task, turn: Turn, pane: PanePlan, found: Examined) -> None:
         stopping = self._ledger.stopping(task.id)
         claim = read_claim(turn.answer)
         tells = found.violation and self.can_be_told(task, pane)
-        goes_on = turn.again or tells or found.failure or found.unchecked or self._awaits(task)
+        goes_on = (
+            turn.again
+            or tells
+            or found.failure
+            or found.unchecked
+            or self._results.are_awaited_by(task)
+        )
         if stopping and (goes_on or turn.state is stopping):
             late = f"it ran past the pane's timeout of {span(pane.timeout or 0)}"
             self.finish(task, stopping, error=late if stopping is TaskState.FAILED else None)
@@ -109,8 +117,8 @@ class Judge:
             )
         elif found.failure and turn.attempt:
             self._repair(task, turn, pane, found.failure)
-        elif self._awaits(task):
-            self._report_to(task)
+        elif self._results.are_awaited_by(task):
+            self._results.bring_to(task)
         elif claim.verdict is Verdict.BLOCKED:
             cause = f"{pane.name} said that it is blocked: {claim.open_points or 'no reason given'}"
             self._escalate(task, turn, pane, cause, Verdict.BLOCKED)
@@ -119,7 +127,7 @@ class Judge:
 
     def can_be_told(self, task: Task, pane: PanePlan) -> bool:
         told = sum(turn.kind is TurnKind.GATE for turn in self._ledger.turns(task.id))
-        return agent_class(pane.agent or "").converses and told < _GATE_TURNS
+        return adapter_of(pane).converses and told < _GATE_TURNS
 
     def _put_again(self, task: Task, turn: Turn) -> None:
         if turn.kind is TurnKind.TASK:
@@ -140,7 +148,7 @@ class Judge:
     def _escalate(
         self, task: Task, turn: Turn, pane: PanePlan, cause: str, verdict: Verdict | None
     ) -> None:
-        above = [p for p in self._panes.values() if pane.escalate_to in (p.name, p.pool or "")]
+        above = [p for p in self._panes.values() if p.answers_to(pane.escalate_to)]
         waiting = self._senders(task)
         if above and (stuck := [each.name for each in above if each.name in waiting]):
             cause += f"\nIt was not escalated: {stuck[0]} itself waits for this task."
@@ -171,43 +179,10 @@ class Judge:
             note += "; the gate set some changes aside"
         self.finish(task, TaskState.DONE, verdict=verdict, note=note, **_said_by_agent(answer))
 
-    def _awaits(self, task: Task) -> bool:
-        """Whether it has children whose results have yet to reach it."""
-        if not self._panes[task.pane or ""].role.delegates:
-            return False
-        return any(t.parent == task.id for t in self._ledger.uncollected(task.pane or ""))
-
-    def _due_to(self, task: Task) -> list[Task]:
-        """The results that are its to bring. A task of cockpit's own brings those of orphans."""
-
-        def is_its(child: Task) -> bool:
-            parent = child.parent and self._ledger.task(child.parent)
-            is_orphan = not parent or parent.state.final
-            return child.parent == task.id or (is_orphan and task.sender == COCKPIT)
-
-        sent = self._ledger.uncollected(task.pane or task.target)
-        return [child for child in sent if child.state.final and is_its(child)]
-
-    def _report(self, ended: Task) -> None:
-        """See that its sender's pane will hear of it."""
-        if ended.sender not in self._panes:
-            return
-        parent = ended.parent and self._ledger.task(ended.parent)
-        if parent and not parent.state.final:
-            self._report_to(parent)
-        elif any(task.id == ended.id for task in self._ledger.uncollected(ended.sender)):
-            queued = (t for t in self._ledger.open_tasks() if not t.started)
-            if not any((t.sender, t.target) == (COCKPIT, ended.sender) for t in queued):
-                self._ledger.add_task(new_id(), ended.sender, ended.sender, COCKPIT, _RESULTS_TITLE)
-
-    def _report_to(self, parent: Task) -> None:
-        if not self._ledger.open_turn(parent.id) and self._due_to(parent):
-            self._ledger.add_turn(parent, TurnKind.RESULTS, parent.pane or "", None)
-
     def _with_results(self, turn: Turn, task: Task, pane: PanePlan) -> Turn | None:
         ledger = self._ledger
         with ledger.transaction():
-            if ended := self._due_to(task):
+            if ended := self._results.due_to(task):
                 still_open = [t for t in ledger.uncollected(pane.name) if not t.state.final]
                 news = prompts.said_to(
                     [pane], prompts.results([*map(ledger.exact, ended)], still_open)
@@ -221,7 +196,7 @@ class Judge:
             ledger.withdraw(turn)
             if not task.started:
                 self.finish(task, TaskState.CANCELLED)
-            elif not self._awaits(task):
+            elif not self._results.are_awaited_by(task):
                 self._accept(task, ledger.last_answer(task.id), pane)
         return None
 
@@ -246,6 +221,6 @@ def _verdict(task: Task, pane: PanePlan, claim: Claim) -> tuple[Verdict, str]:
             return Verdict.UNVERIFIED, "the check failed"
         case CheckResult.FAILED_BEFORE:
             return Verdict.UNVERIFIED, "the check already failed before the task"
-    if not task.commit and (task.base or not agent_class(pane.agent or "").edits):
+    if not task.commit and (task.base or not adapter_of(pane).edits):
         return claim.verdict or Verdict.UNVERIFIED, "it changed no files"
     return Verdict.UNVERIFIED, "no check ran"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from cockpit.agents import agent_class
+from cockpit.agents import adapter_of
 from cockpit.core.plan import PanePlan
 from cockpit.core.records import Task, Turn
 from cockpit.core.states import TaskState
@@ -75,7 +75,7 @@ def results(ended: Sequence[Task], still_open: Sequence[Task]) -> str:
 
 def _result(task: Task, room: int) -> str:
     facts = ", ".join(filter(None, [task.state, task.verdict, task.note]))
-    lines = [f"Task {task.id} on {task.pane or task.target} ({headline(task.text, 60)}): {facts}"]
+    lines = [f"Task {task.id} on {task.place} ({headline(task.text, 60)}): {facts}"]
     if task.branch and not task.landed:
         lines.append(f"Its work is on a branch: cockpit diff {task.id}, cockpit merge {task.id}")
     if task.state is TaskState.INTERRUPTED:
@@ -88,6 +88,6 @@ def _result(task: Task, room: int) -> str:
 def said_to(panes: Iterable[PanePlan], text: str) -> str:
     """A program that might run what it is given gets cockpit's words as comments."""
     text = printable(text)
-    if any(agent_class(pane.agent or "").obeys_text for pane in panes):
+    if any(adapter_of(pane).obeys_text for pane in panes):
         return "\n".join(f"# {line}" for line in text.split("\n"))
     return text

@@ -26,7 +26,7 @@ from cockpit.dispatch.turns import Turns
 from cockpit.ledger import Ledger
 from cockpit.mux import MUX_VARIABLES
 from cockpit.pane.link import HostGone, HostLink
-from cockpit.pane.view import Run, View
+from cockpit.pane.view import Program, View
 
 _HOST_SECONDS = 30
 _RESTART_DELAYS = (0.5, 1, 2, 4)
@@ -234,7 +234,7 @@ class PaneRunner:
             launch = await self.turns.launch()
             self.turns = self._load_turns()
         env = await self.steward.environment(env)
-        run = Run(launch.argv, env | launch.env, plan.cwd)
+        run = Program(launch.argv, env | launch.env, plan.cwd)
         if agent := self.turns and self.turns.agent:
             run = replace(run, record=agent.reads_transcript, narrowest=agent.narrowest)
         else:  # only the human's own shell may know the multiplexer: with that, one can open panes

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 
-from cockpit.agents import agent_class
+from cockpit.agents import adapter_of
 from cockpit.agents.signals import Condition
 from cockpit.core.claim import read_claim
 from cockpit.core.errors import BadInput, CockpitError, StorageError
@@ -12,10 +12,10 @@ from cockpit.core.records import Task, Turn
 from cockpit.core.states import CheckResult, PaneState, TaskState, Verdict
 from cockpit.core.text import listing, quoted
 from cockpit.dispatch import prompts
-from cockpit.dispatch.judge import Findings, Judge
+from cockpit.dispatch.judge import Examined, Judge
 from cockpit.ledger import Ledger
 from cockpit.work.branches import Branches
-from cockpit.work.threads import git
+from cockpit.work.threads import in_thread
 from cockpit.work.workshop import SetupFailed, Workshop
 
 
@@ -86,7 +86,7 @@ class Steward:
         """The agent's, so that what it runs is its own worktree's code."""
         if not self._space:
             return env
-        return await git(self._workshop.environment, self._plan, self._space.tree)
+        return await in_thread(self._workshop.environment, self._plan, self._space.tree)
 
     def next_turn(self) -> Turn | None:
         """The turn to deliver now. If the next one needs preparing, that is started instead."""
@@ -117,7 +117,7 @@ class Steward:
         if self._examines(turn):
             self._has_ended_turns = True
         else:
-            self.judge.decide(turn, Findings())
+            self.judge.decide(turn, Examined())
 
     def give_way(self) -> None:
         """Let go of the turn that is being prepared, and put off a check."""
@@ -221,7 +221,7 @@ class Steward:
             if violation := await self._space.save(task):
                 told = prompts.set_aside(violation.paths, violation.ref, violation.advice)
             is_gated = self.keeper and self.keeper.rules(task.id)
-            if is_gated and not agent_class(self._plan.agent or "").has_tool_hooks:
+            if is_gated and not adapter_of(self._plan).has_tool_hooks:
                 await self._look_outside(turn)
         elif task.base:
             now = await self._workshop.snapshot()
@@ -232,18 +232,18 @@ class Steward:
     async def _look_outside(self, turn: Turn) -> None:
         """Without hooks, the whole turn is as near as cockpit gets to a tool call."""
         shop = self._workshop
-        if paths := await git(shop.repository.changed_since, turn.started or 0, shop.caches):
+        if paths := await in_thread(shop.repository.changed_since, turn.started or 0, shop.caches):
             self._ledger.record("gate.outside", self._plan.name, turn.task, listing(paths))
 
-    async def _examine(self, turn: Turn, violation: str | None) -> Findings:
+    async def _examine(self, turn: Turn, violation: str | None) -> Examined:
         task = self._ledger.exact(self._ledger.task(turn.task))
         command = self._plan.recipe.check if task.check is None else task.check
         if not (command and self._is_due(task, turn)):
-            return Findings(violation)
+            return Examined(violation)
         if violation and self.judge.can_be_told(task, self._plan):
-            return Findings(violation)
+            return Examined(violation)
         if self._ledger.stopping(task.id):
-            return Findings(unchecked=True)
+            return Examined(unchecked=True)
         self._say(f"runs the check: {command}")
         outcome = await self._workshop.check(
             command, self._plan, self._space.tree if self._space else None
@@ -262,7 +262,7 @@ class Steward:
         kind = "check.passed" if outcome.passed else "check.failed"
         self._ledger.record(kind, self._plan.name, task.id, f"{command} {outcome.summary}")
         failure = quoted(f"the check `{command}` {outcome.summary}", outcome.output)
-        return Findings(failure=failure if result is CheckResult.FAILED else None)
+        return Examined(failure=failure if result is CheckResult.FAILED else None)
 
     def _is_due(self, task: Task, turn: Turn) -> bool:
         answered = turn.state is TaskState.DONE and not task.state.final

@@ -12,7 +12,7 @@ from cockpit.dispatch.hold import Hold
 from cockpit.dispatch.steward import Steward
 from cockpit.dispatch.tokens import TokenCounter
 from cockpit.ledger import Assignment, Ledger
-from cockpit.pane.view import Outcome, View
+from cockpit.pane.view import DeliveryState, View
 
 _KEPT_IN_CONVERSATION = (TaskState.DONE, TaskState.INTERRUPTED)
 
@@ -92,8 +92,8 @@ class Tracker:
         if not (current := self.current) or current.turn.state is not TaskState.QUEUED:
             return
         outcome = _outcome(current, view)
-        if outcome == Outcome.DELIVERED or (
-            outcome == Outcome.WRITING and self.agent.acts_line_by_line(current.task, view)
+        if outcome == DeliveryState.DELIVERED or (
+            outcome == DeliveryState.WRITING and self.agent.acts_line_by_line(current.task, view)
         ):
             self._move(TaskState.SENT)
 
@@ -102,16 +102,16 @@ class Tracker:
             return
         delivery, queued = view.delivery, current.turn.state is TaskState.QUEUED
         match _outcome(current, view):
-            case Outcome.BROKEN:
+            case DeliveryState.BROKEN:
                 with self._ledger.transaction():
                     trouble = (
                         delivery and delivery.trouble
                     ) or "the pane changed while it was typed"
                     self._end(current, Interrupted(trouble), view)
                     self.save()
-            case Outcome.REFUSED if queued and current.stopping:
+            case DeliveryState.REFUSED if queued and current.stopping:
                 self._end(current, Interrupted(), None)
-            case Outcome.REFUSED if queued:
+            case DeliveryState.REFUSED if queued:
                 self._ledger.unassign(current.turn)
                 self._take(None)
 
@@ -171,4 +171,4 @@ class Tracker:
 
 def _outcome(current: Assignment, view: View) -> str:
     known = view.delivery and view.delivery.attempt == current.turn.attempt
-    return view.delivery.outcome if view.delivery and known else Outcome.REFUSED
+    return view.delivery.outcome if view.delivery and known else DeliveryState.REFUSED

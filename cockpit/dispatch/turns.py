@@ -10,7 +10,7 @@ from cockpit.dispatch.silence import Silence
 from cockpit.dispatch.steward import Steward
 from cockpit.dispatch.tracker import Tracker
 from cockpit.ledger import Assignment, Ledger
-from cockpit.pane.view import Keystrokes, Outcome, View
+from cockpit.pane.view import DeliveryState, Keystrokes, View
 
 HANDS_OFF_SECONDS = 0.5
 """After the human's last key: their prompt may be on its way, or their next word."""
@@ -153,4 +153,4 @@ class Turns(Tracker):
 
 
 def _is_writing(view: View) -> bool:
-    return bool(view.delivery and view.delivery.outcome == Outcome.WRITING)
+    return bool(view.delivery and view.delivery.outcome == DeliveryState.WRITING)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cockpit.agents import agent_class
+from cockpit.agents import adapter_of
 from cockpit.core.errors import BadInput, suggest
 from cockpit.core.paths import ready_files
 from cockpit.core.plan import PanePlan, Plan
@@ -84,7 +84,7 @@ def tiers(names: list[str], plan: Plan) -> dict[str, list[str]]:
 def in_users_checkout(part: Part, plan: Plan) -> list[str]:
     """Its panes that can change the user's own checkout."""
     panes = [pane for pane in plan.panes if pane.name in part.panes and not pane.worktree]
-    return [pane.name for pane in panes if agent_class(pane.agent or "").edits]
+    return [pane.name for pane in panes if adapter_of(pane).edits]
 
 
 def _or_dear(cost: float | None) -> float:
@@ -110,7 +110,7 @@ def _target(names: list[str], plan: Plan, given: Mapping[str, str]) -> str:
         if target := given.get(name) or plan.roles.get(name):
             return target
         with_role = [pane.name for pane in _agents(plan) if name in pane.role.names]
-        named = [pane.name for pane in _agents(plan) if name in (pane.name, pane.pool)]
+        named = [pane.name for pane in _agents(plan) if pane.answers_to(name)]
         if with_role or named:
             return ",".join(with_role or named)
     free = [pane.name for pane in plan.panes if pane.writes is None and pane.name in _workers(plan)]
@@ -120,7 +120,7 @@ def _target(names: list[str], plan: Plan, given: Mapping[str, str]) -> str:
 def _players(target: str, plan: Plan) -> tuple[list[str], list[str]]:
     panes, models = [], []
     for name in filter(None, map(str.strip, target.split(","))):
-        if members := [pane.name for pane in _agents(plan) if name in (pane.name, pane.pool)]:
+        if members := [pane.name for pane in _agents(plan) if pane.answers_to(name)]:
             panes += members
         elif plan.proxy.url or Catalog(plan).serving(name):
             models.append(name)

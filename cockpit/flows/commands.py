@@ -15,7 +15,7 @@ from cockpit.gate.rules import Rules
 from cockpit.ledger import Ledger
 from cockpit.work.merging import Merger
 from cockpit.work.names import leftovers_ref
-from cockpit.work.threads import git
+from cockpit.work.threads import in_thread
 from cockpit.work.workshop import Workshop
 from cockpit.worktrees import prefix_of
 from cockpit.worktrees.shell import Outcome
@@ -80,8 +80,8 @@ class Commands:
                 return outcome
             kept = Rules.parse(prefix_of(shop.paths.root), command.writes).cover
             message, rest = f"Keep what the step {name} wrote", leftovers_ref()
-            saved = await git(tree.commit, own, tip, message, kept, rest)
-            await git(tree.release)
+            saved = await in_thread(tree.commit, own, tip, message, kept, rest)
+            await in_thread(tree.release)
         if saved.commit != tip:
             self._ledger.save_branch(Branch(own, COCKPIT, branch, saved.commit))
             await self._merger.merge([own], Caller(), lambda note: None, check=False)

@@ -168,7 +168,7 @@ class Crew:
             await self._ledger.until(partial(_is_about, task.id))
         if task.state is not TaskState.DONE:
             cause = f": {task.error}" if task.error else ""
-            raise StepFailed(f"task {task.id} on {task.pane or task.target} {task.state}{cause}")
+            raise StepFailed(f"task {task.id} on {task.place} {task.state}{cause}")
         return self._ledger.exact(task).answer or ""
 
     def _order(self, name: str, brief: Brief, panes: list[str]) -> Order:

@@ -10,7 +10,7 @@ _SWITCH = re.compile(
 """Long options without a value. The word after any other is not plainly a host."""
 
 
-class Client(NamedTuple):
+class NetworkTool(NamedTuple):
     valued: str
     """The letters of its short options that take a value."""
     port: str = ""
@@ -65,18 +65,22 @@ class Client(NamedTuple):
 
 _HOST, _PORT = ("-h", "--host"), ("-p", "--port")
 _BY_NAMES = {
-    "curl": Client("AbcCdDeEFhHKmoPQrtTuUwxXyYz", "80", (), ("--url", "-x", "--proxy"), "hosts"),
-    "wget": Client("aABDeiIloOPQRtTUwX", "80", operands="hosts"),
-    "ssh": Client("BbcDEeFIiJLlmOoPpQRSWw", "22", ("-p",), ("-J",), "host"),
-    "sftp": Client("BbcDFiJloPRSsX", "22", ("-P",), ("-J",), "host"),
-    "scp": Client("cDFiJloPSX", "22", ("-P",), ("-J",), "host:path"),
-    "rsync": Client("BefMT", operands="host:path"),
-    "nc ncat netcat": Client("ceIiMmOPpqsTVWwXx", operands="host port", listens=("-l", "--listen")),
-    "telnet": Client("beln", "23", operands="host port"),
-    "ping": Client("cFiIlmMpQsStTwW", operands="hosts"),
-    "psql pg_dump pg_restore pg_isready": Client("cdfFhLopPRTUv", "5432", _PORT, _HOST),
-    "mysql mariadb mysqldump": Client("DehpPSu", "3306", ("-P", "--port"), _HOST),
-    "redis-cli": Client("adhinprsu", "6379", _PORT, _HOST),
-    "mongosh mongo": Client("fpu", "27017", ("--port",), ("--host",)),
+    "curl": NetworkTool(
+        "AbcCdDeEFhHKmoPQrtTuUwxXyYz", "80", (), ("--url", "-x", "--proxy"), "hosts"
+    ),
+    "wget": NetworkTool("aABDeiIloOPQRtTUwX", "80", operands="hosts"),
+    "ssh": NetworkTool("BbcDEeFIiJLlmOoPpQRSWw", "22", ("-p",), ("-J",), "host"),
+    "sftp": NetworkTool("BbcDFiJloPRSsX", "22", ("-P",), ("-J",), "host"),
+    "scp": NetworkTool("cDFiJloPSX", "22", ("-P",), ("-J",), "host:path"),
+    "rsync": NetworkTool("BefMT", operands="host:path"),
+    "nc ncat netcat": NetworkTool(
+        "ceIiMmOPpqsTVWwXx", operands="host port", listens=("-l", "--listen")
+    ),
+    "telnet": NetworkTool("beln", "23", operands="host port"),
+    "ping": NetworkTool("cFiIlmMpQsStTwW", operands="hosts"),
+    "psql pg_dump pg_restore pg_isready": NetworkTool("cdfFhLopPRTUv", "5432", _PORT, _HOST),
+    "mysql mariadb mysqldump": NetworkTool("DehpPSu", "3306", ("-P", "--port"), _HOST),
+    "redis-cli": NetworkTool("adhinprsu", "6379", _PORT, _HOST),
+    "mongosh mongo": NetworkTool("fpu", "27017", ("--port",), ("--host",)),
 }
 CLIENTS = {name: client for names, client in _BY_NAMES.items() for name in names.split()}

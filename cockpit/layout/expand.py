@@ -139,7 +139,7 @@ def _check_observer(
 ) -> None:
     if not (name := layout.observer):
         return
-    named = [pane for pane in panes if name in (pane.name, pane.pool)]
+    named = [pane for pane in panes if pane.answers_to(name)]
     if any(not pane.agent for pane in named):
         document.fail(("observer",), f"{name} has no agent to write a narrative. Name another.")
     if not (named or layout.proxy.url or catalog.serving(name)):

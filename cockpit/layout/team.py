@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from cockpit.agents import agent_class
+from cockpit.agents import adapter_of, agent_class
 from cockpit.core.errors import BadInput, suggest
 from cockpit.core.paths import Paths
 from cockpit.core.plan import PanePlan, Recipe
@@ -89,7 +89,7 @@ def check_escalation(pane: PanePlan, panes: list[PanePlan], document: Document, 
     takers = [each for each in panes if each.agent]
 
     def members(target: str | None) -> list[PanePlan]:
-        return [each for each in takers if target and target in (each.name, each.pool)]
+        return [each for each in takers if each.answers_to(target)]
 
     if not (above := members(target := pane.escalate_to)):
         names = [name for each in takers for name in (each.name, each.pool) if name]
@@ -98,7 +98,7 @@ def check_escalation(pane: PanePlan, panes: list[PanePlan], document: Document, 
         if pane.worktree and not member.worktree:
             problem = f"{member.name} needs `worktree: true` to take over a branch of {pane.name}."
             document.fail(place, problem)
-        if member.worktree and not pane.worktree and agent_class(pane.agent or "").edits:
+        if member.worktree and not pane.worktree and adapter_of(pane).edits:
             problem = f"{pane.name} needs `worktree: true`, or {member.name} cannot see its work."
             document.fail(place, problem)
     seen: set[str] = set()

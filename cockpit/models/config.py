@@ -53,7 +53,8 @@ def litellm_config(catalog: Catalog, env: Mapping[str, str]) -> Json:
         "router_settings": router
         | (theirs.get("router_settings") or {})
         | {"fallbacks": catalog.fallbacks},
-        "litellm_settings": settings | {"callbacks": [*callbacks, "cockpit.models.plugin.keeper"]},
+        "litellm_settings": settings
+        | {"callbacks": [*callbacks, "cockpit.models.plugin.accountant"]},
         "general_settings": (theirs.get("general_settings") or {})
         | {
             "master_key": "os.environ/LITELLM_MASTER_KEY",

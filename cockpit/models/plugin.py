@@ -49,7 +49,7 @@ async def authenticate(request: Request, api_key: str) -> UserAPIKeyAuth:
     return UserAPIKeyAuth(api_key=api_key, key_alias=caller)
 
 
-class Keeper(CustomLogger):
+class Accountant(CustomLogger):
     def __init__(self) -> None:
         super().__init__()
         self._lacks: dict[tuple[str, str], set[str]] = {}
@@ -160,4 +160,4 @@ def _has_image(request: Json) -> bool:
     return within(request.get("messages") or request.get("input"))
 
 
-keeper = Keeper()
+accountant = Accountant()

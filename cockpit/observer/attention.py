@@ -86,7 +86,7 @@ def _tasks(tasks: Sequence[Task]) -> Iterator[Json]:
     troubles = to_look_at(tasks)
     for task in tasks:
         if task.sender != OBSERVER and (found := troubles.get(task.id)):
-            yield _item(found[0], task, task.pane or task.target, found[1] or "no reason")
+            yield _item(found[0], task, task.place, found[1] or "no reason")
 
 
 def _branches(

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from cockpit.core.records import Json
 from cockpit.core.text import fenced, printable
-from cockpit.observer.outline import PROSE, Table, outline
+from cockpit.observer.outline import outline
+from cockpit.observer.sections import PROSE, Table
 
 _ACTIVE = re.compile(r"[\\`*_\[\]<>&|~#@$]|:(?=/)|(?<=www)\.")
 

@@ -1,60 +1,16 @@
-"""The report as sections of plain text, which each format lays out in its own way."""
+"""What each section of the report says."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 
 from cockpit.core.records import Json
 from cockpit.core.text import headline, money, span
 from cockpit.observer import wording
+from cockpit.observer.sections import FEW, Outline, Section, Table
 from cockpit.observer.summary import HOUSEKEEPING
 
-PROSE = ("why", "what", "text")
-"""The columns that hold what agents and users wrote."""
-_FEW, _MANY = 8, 15
+_MANY = 15
 _WIDE = 240
-
-
-@dataclass
-class Table:
-    headings: list[str]
-    rows: list[list[str]]
-    most: int = _FEW
-    """How many rows are enough for a first look."""
-
-    def __post_init__(self) -> None:
-        filled = [n for n in range(len(self.headings)) if any(row[n] for row in self.rows)]
-        if len(filled) < len(self.headings):
-            self.headings = [self.headings[n] for n in filled]
-            self.rows = [[row[n] for n in filled] for row in self.rows]
-
-    def cut(self, everything: bool) -> tuple[list[list[str]], str | None]:
-        """The rows to show, and what to say of the rest."""
-        if everything or (rest := len(self.rows) - self.most) <= 0:
-            return self.rows, None
-        return self.rows[: self.most], f"And {rest:,} more: cockpit report --all"
-
-
-@dataclass
-class Section:
-    key: str
-    title: str
-    lines: list[str] = field(default_factory=list)
-    tables: list[Table] = field(default_factory=list)
-    quote: str | None = None
-    """A model's own words."""
-
-    def __post_init__(self) -> None:
-        self.tables = [table for table in self.tables if table.rows]
-
-
-@dataclass(frozen=True)
-class Outline:
-    title: str
-    subtitle: str
-    totals: list[tuple[str, str, str]]
-    """Each a label, a figure and a remark."""
-    sections: list[Section]
 
 
 def outline(figures: Json) -> Outline:
@@ -105,7 +61,7 @@ def _attention(figures: Json) -> Section:
         what = "\n".join(filter(None, [item["about"], headline(item["what"], _WIDE)]))
         row = [item["kind"], item["task"] or "", item["pane"] or "", what]
         ranked.append((seen[item["kind"]], len(ranked), row))
-    first = {place for _, place, _ in sorted(ranked)[:_FEW]}
+    first = {place for _, place, _ in sorted(ranked)[:FEW]}
     rows = [row for _, _, row in sorted(ranked, key=lambda each: each[1] not in first)]
     table = Table(["state", "task", "pane", "what"], rows)
     return Section("attention", "Needs your attention", tables=[table])
@@ -147,7 +103,7 @@ def _delegation(figures: Json) -> Section:
     ]
     rows += [[d["kind"], d["pane"], d["task"] or "", d["what"] or ""] for d in figures["denials"]]
     rows = [[*row[:-1], headline(row[-1], 2 * _WIDE)] for row in rows]
-    table = Table(["gate", "pane", "task", "what"], rows, max(_FEW, min(counts["waived"], _MANY)))
+    table = Table(["gate", "pane", "task", "what"], rows, max(FEW, min(counts["waived"], _MANY)))
     return Section("delegation", "Delegation", lines, [table])
 
 
@@ -232,7 +188,7 @@ def _tasks(figures: Json) -> Section:
         lines.append("Those that took the most repairs, money and time come first.")
         tasks.sort(key=_effort, reverse=True)
     headings = ["task", "pane", "state", "verdict", "work", "busy", "cost", "tokens", "text"]
-    table = Table(headings, [*map(_task_row, tasks)], _FEW if are_many else _MANY)
+    table = Table(headings, [*map(_task_row, tasks)], FEW if are_many else _MANY)
     return Section("tasks", "Tasks", lines, [table])
 
 

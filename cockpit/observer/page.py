@@ -9,7 +9,8 @@ from jinja2 import Environment, StrictUndefined
 from cockpit.core.records import Json
 from cockpit.core.text import printable
 from cockpit.observer import charts
-from cockpit.observer.outline import PROSE, outline
+from cockpit.observer.outline import outline
+from cockpit.observer.sections import PROSE
 
 _MOST_ROWS = 500
 _BADGES = ("state", "verdict", "gate", "work")

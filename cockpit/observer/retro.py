@@ -21,7 +21,7 @@ _POWERS = ("writes", "waivers", "tools", "model", "confined", "redacts")
 
 
 @dataclass(frozen=True)
-class Protocol:
+class RoleFile:
     pane: PanePlan
     files: list[Path]
     """All of the pane's role files."""

@@ -39,4 +39,4 @@ class Search:
         ]
         if any(wanted and has.isdisjoint(wanted) for wanted, has in facts):
             return False
-        return not self.unmerged or bool(task.branch and task.commit and not task.landed)
+        return not self.unmerged or task.work == "unmerged"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterator
 
 from cockpit.pane.relay import Relay
 from cockpit.pane.send import ENTER, PASTE_END, send_to_pane
-from cockpit.pane.view import Attachment, Delivery, Keystrokes, Outcome, View
+from cockpit.pane.view import Attachment, Delivery, DeliveryState, Keystrokes, View
 
 _REMEMBERED = 1000
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.0001, 0.02
@@ -35,14 +35,14 @@ class Courier:
         if attempt in self._attempts:
             return
         view = self._relay.view()
-        delivery = Delivery(attempt, Outcome.REFUSED, view.before_cursor, view.output)
+        delivery = Delivery(attempt, DeliveryState.REFUSED, view.before_cursor, view.output)
         self._attempts.append(attempt)
         if self._steps:
             return
         self.latest = delivery
         if self.may_type(view, guard):
             delivery.outcome, delivery.pasted = (
-                Outcome.WRITING,
+                DeliveryState.WRITING,
                 view.paste_mode and not keystrokes.raw,
             )
             delivery.lingers = bool(keystrokes.linger)
@@ -65,8 +65,8 @@ class Courier:
     def abort(self) -> None:
         if not self._steps or not self.latest:
             return
-        if self.latest.outcome == Outcome.WRITING:
-            self.latest.outcome = Outcome.BROKEN
+        if self.latest.outcome == DeliveryState.WRITING:
+            self.latest.outcome = DeliveryState.BROKEN
             if tty := self._relay.tty:
                 tty.discard_input()
                 tty.write(PASTE_END if self.latest.pasted else b"")
@@ -81,10 +81,10 @@ class Courier:
         assert tty
         for fields in keystrokes.attachments:  # the socket has made lists of them
             if not (yield from self._attach(Attachment(*fields))):
-                delivery.outcome, delivery.trouble = Outcome.BROKEN, _NOT_ATTACHED
+                delivery.outcome, delivery.trouble = DeliveryState.BROKEN, _NOT_ATTACHED
                 return
         if keystrokes.attachments and _has_new_dialog(keystrokes, before, relay.view()):
-            delivery.outcome = Outcome.BROKEN
+            delivery.outcome = DeliveryState.BROKEN
             return
         start = relay.output
         yield from send_to_pane(tty, keystrokes.text, paste=delivery.pasted)
@@ -98,9 +98,9 @@ class Courier:
             yield False
         dialog = _has_new_dialog(keystrokes, before, view)
         if dialog or not shown or (delivery.pasted and not view.paste_mode):
-            delivery.outcome = Outcome.BROKEN
+            delivery.outcome = DeliveryState.BROKEN
             return
-        delivery.outcome, delivery.entered = Outcome.DELIVERED, view.output
+        delivery.outcome, delivery.entered = DeliveryState.DELIVERED, view.output
         tty.write(ENTER)
         # Keys that reach a program in one read with Enter can turn it into a line break.
         until = time.monotonic() + keystrokes.linger

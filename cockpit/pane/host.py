@@ -19,7 +19,7 @@ from cockpit.core.wire import Json
 from cockpit.pane.courier import Courier
 from cockpit.pane.keyboard import CTRL_C
 from cockpit.pane.relay import Relay
-from cockpit.pane.view import Keystrokes, Run
+from cockpit.pane.view import Keystrokes, Program
 
 # After a burst of this many looks, a screen that keeps changing is announced at this interval.
 _BURST, _INTERVAL = 50, 0.05
@@ -200,7 +200,7 @@ class Host:
         return self._relay.transcript(start, end)
 
     def do_spawn(self, **run: Any) -> None:
-        self._relay.spawn(Run(**run))
+        self._relay.spawn(Program(**run))
 
     def do_end(self) -> None:
         if self._relay.process:

@@ -9,7 +9,7 @@ from typing import Any
 from cockpit.core import wire
 from cockpit.core.errors import CockpitError
 from cockpit.core.records import Json, new_id
-from cockpit.pane.view import PROTOCOL, Keystrokes, Run, View
+from cockpit.pane.view import PROTOCOL, Keystrokes, Program, View
 
 _ANSWER_SECONDS = 20
 _GREYS = {7, 8, 59, 102, 145, *range(238, 251)}
@@ -89,7 +89,7 @@ class HostLink:
         finally:
             self._on_change()  # these looks may have used up news meant for the pane's own loop
 
-    async def spawn(self, run: Run) -> None:
+    async def spawn(self, run: Program) -> None:
         await self._call("spawn", **vars(run))
 
     async def deliver(self, keystrokes: Keystrokes, seen: View, attempt: str | None = None) -> None:

@@ -12,7 +12,7 @@ from cockpit.pane.preload import preload_emulator
 from cockpit.pane.process import Process
 from cockpit.pane.recording import Recording
 from cockpit.pane.tty import Tty
-from cockpit.pane.view import PROTOCOL, Run, View
+from cockpit.pane.view import PROTOCOL, Program, View
 
 if TYPE_CHECKING:
     from cockpit.pane.screen import Screen
@@ -40,7 +40,7 @@ class Relay:
         self._label = b""
         self._due = b""
 
-    def spawn(self, run: Run) -> None:
+    def spawn(self, run: Program) -> None:
         if self.process and self.process.exit_code is None:
             return
         if self.process:

@@ -16,7 +16,7 @@ PROTOCOL = 1
 _FRAME = re.compile("[│┃]")
 
 
-class Outcome(StrEnum):
+class DeliveryState(StrEnum):
     WRITING = "writing"
     DELIVERED = "delivered"
     REFUSED = "refused"
@@ -43,7 +43,7 @@ def pasted_images(paths: Sequence[str], mark: str) -> list[Attachment]:
 
 
 @dataclass(frozen=True)
-class Run:
+class Program:
     """What a host starts."""
 
     argv: list[str]

@@ -8,7 +8,7 @@ import asyncio
 from collections.abc import Callable
 
 from cockpit.core.plan import PanePlan
-from cockpit.work.threads import git
+from cockpit.work.threads import in_thread
 from cockpit.work.workshop import Workshop
 
 _Key = tuple[str, str, str]
@@ -47,7 +47,7 @@ class Baselines:
         return can_tell and await self._workshop.fails_at(snapshot, command, pane)
 
     async def _a_copy_will_do(self) -> bool:
-        return await git(self._workshop.repository.can_be_copied, self._workshop.caches)
+        return await in_thread(self._workshop.repository.can_be_copied, self._workshop.caches)
 
 
 def _key(snapshot: str, command: str, pane: PanePlan) -> _Key:

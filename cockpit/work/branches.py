@@ -17,7 +17,7 @@ from cockpit.gate.rights import Caller
 from cockpit.ledger import Ledger
 from cockpit.work.baselines import Baselines
 from cockpit.work.names import REFS, branch_of, is_own, label_of
-from cockpit.work.threads import git
+from cockpit.work.threads import in_thread
 from cockpit.work.workshop import Workshop
 from cockpit.work.workspace import Workspace
 from cockpit.worktrees import GitError
@@ -55,7 +55,7 @@ class Branches:
                 pass
         if name not in self._ledger.branches():
             user = self._repository.head()
-            await git(self._repository.create_branch, name, user.commit)
+            await in_thread(self._repository.create_branch, name, user.commit)
             self._ledger.save_branch(Branch(name, COCKPIT, user.branch, user.commit))
         return name
 
@@ -65,9 +65,9 @@ class Branches:
             work = self.at_tip(known)
             tip = self._repository.tip(work.onto or "")
             start = tip or self._repository.head().commit
-            return await git(self._repository.diff, start, work.head)
+            return await in_thread(self._repository.diff, start, work.head)
         if task and task.base and task.commit:
-            return await git(self._repository.diff, task.base, task.commit)
+            return await in_thread(self._repository.diff, task.base, task.commit)
         return ""
 
     async def path(self, name: str, tell: Callable[[str], None]) -> Path:
@@ -89,7 +89,7 @@ class Branches:
                 raise self._nothing_in(name)
             self._refuse_if_in_use(work)
             ref = f"{REFS}/discarded/{label_of(work.name)}-{new_id()[:4]}"
-            await git(self._repository.delete_branch, work.name, ref)
+            await in_thread(self._repository.delete_branch, work.name, ref)
             notes = await self.land(work, work.head, "discarded", Caller())
         return {"discarded": work.name, "saved_as": ref, "notes": notes}
 
@@ -121,11 +121,11 @@ class Branches:
             if space:
                 await space.follow(mid_turn=space.plan.name == caller.name)
             if not (space and space.in_use) and self._repository.tip(work.name) == head:
-                await git(self._repository.delete_branch, work.name)
+                await in_thread(self._repository.delete_branch, work.name)
         with _noted(notes):
             if (trial := self._workshop.worktree(_trial(work))).path.exists():
                 notes += filter(None, [await self._workshop.rescue(trial)])
-                await git(trial.remove)
+                await in_thread(trial.remove)
         for note in notes:
             self._ledger.record("branch.note", work.pane, None, note)
         return notes
@@ -175,7 +175,7 @@ class Branches:
                 if self._users_of(work):
                     continue
                 tip = self._repository.tip(work.name)
-                if await git(self._repository.contains, work.onto or "", tip or work.head):
+                if await in_thread(self._repository.contains, work.onto or "", tip or work.head):
                     await self.land(work, tip or work.head, "merged", Caller())
                 elif not tip:
                     await self.land(work, work.head, "discarded", Caller())

@@ -14,7 +14,7 @@ from cockpit.gate.rights import Caller
 from cockpit.ledger import Ledger
 from cockpit.work.branches import Branches
 from cockpit.work.names import is_own
-from cockpit.work.threads import git
+from cockpit.work.threads import in_thread
 from cockpit.work.workshop import Workshop
 from cockpit.worktrees import Conflict, Worktree
 
@@ -107,7 +107,7 @@ class Merger:
             caller.must_be_human(f"merging task {last.id}, which is {last.state},")
         root, top = self._workshop.paths.root, self._repository.top
         ruling = {*map(Path, self._workshop.plan.rule_files), root / LAYOUT_FILE}
-        for name in await git(self._repository.files, onto, work.head):
+        for name in await in_thread(self._repository.files, onto, work.head):
             path = top / name
             is_protocol = path.parent == root / "protocols" and path.suffix in (".md", ".yaml")
             if is_protocol or path in ruling:
@@ -135,7 +135,7 @@ class Merger:
         tell: Callable[[str], None],
     ) -> str:
         while True:
-            await git(self._repository.check_ready, onto)
+            await in_thread(self._repository.check_ready, onto)
             if not (old := self._repository.tip(onto)):
                 raise CockpitError(
                     f"The branch {onto}, which this work started from, is gone. "
@@ -144,7 +144,7 @@ class Merger:
             for work in works:
                 await self._refuse_markers(work, onto)
             new, rest = old, works
-            if await git(self._repository.merges_as_it_is, works[0].head, old):
+            if await in_thread(self._repository.merges_as_it_is, works[0].head, old):
                 new, rest = works[0].head, works[1:]
             if rest or checks:
                 async with self._workshop.scratch(".merge", new) as tree:
@@ -154,13 +154,15 @@ class Merger:
                     for command, pane in checks.items():
                         tell(f"Checking the result: {command}")
                         await self._check(tree, command, pane, old, onto)
-            if await git(self._repository.advance, onto, old, new):
+            if await in_thread(self._repository.advance, onto, old, new):
                 return new
             tell(f"{onto} has moved meanwhile, so the merge is done again.")
 
     async def _refuse_markers(self, work: Branch, onto: str) -> None:
         had_conflicts = any(task.conflicts for task in self._ledger.tasks_on(work.name))
-        if had_conflicts and _MARKER.search(await git(self._repository.diff, onto, work.head)):
+        if had_conflicts and _MARKER.search(
+            await in_thread(self._repository.diff, onto, work.head)
+        ):
             cause = f"{work.name} still has the markers of a conflict."
             raise NotMerged(cause, self._way_out(work))
 
@@ -168,7 +170,7 @@ class Merger:
         tasks = self._ledger.tasks_on(work.name)
         subject = f": {headline(tasks[0].subject, 50)}" if tasks else ""
         try:
-            await git(tree.merge, work.head, f"Merge {work.name}{subject}")
+            await in_thread(tree.merge, work.head, f"Merge {work.name}{subject}")
         except Conflict as conflict:
             cause = f"{work.name} has a conflict with {onto} in {listing(conflict.files)}."
             raise NotMerged(cause, self._way_out(work)) from None

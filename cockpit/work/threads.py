@@ -19,7 +19,7 @@ async def to_the_end(work: Awaitable[Result]) -> Result:
             await asyncio.wait([running])
 
 
-async def git(
+async def in_thread(
     call: Callable[Arguments, Result], *arguments: Arguments.args, **options: Arguments.kwargs
 ) -> Result:
     return await to_the_end(asyncio.to_thread(call, *arguments, **options))

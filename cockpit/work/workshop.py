@@ -14,7 +14,7 @@ from cockpit.core.plan import PanePlan, Plan
 from cockpit.core.records import COCKPIT
 from cockpit.core.text import quoted
 from cockpit.work.names import leftovers_ref
-from cockpit.work.threads import git
+from cockpit.work.threads import in_thread
 from cockpit.worktrees import Repository, Worktree, prefix_of, top_of
 from cockpit.worktrees.shell import Outcome, run_line
 
@@ -64,7 +64,7 @@ class Workshop:
 
     async def unseen(self) -> list[str]:
         """The user's uncommitted files, of which no worktree knows."""
-        changed = await git(self.repository.changed_files, self.caches)
+        changed = await in_thread(self.repository.changed_files, self.caches)
         return [n for n in changed if str(self.repository.top / n) not in self.plan.rule_files]
 
     async def set_up(
@@ -73,16 +73,16 @@ class Workshop:
         """Does nothing unless the command, or one of its files, is new to that worktree."""
         command = pane.recipe.setup
         files = [self.project_in(tree) / name for name in pane.recipe.setup_files]
-        if command is not None and await git(tree.needs_setup, command, files):
+        if command is not None and await in_thread(tree.needs_setup, command, files):
             say(f"runs setup: {command}")
-            await git(tree.forget_setup)
+            await in_thread(tree.forget_setup)
             try:
                 if not (outcome := await self._run(command, pane, tree, _SETUP_SECONDS)).passed:
                     raise SetupFailed(command, outcome)
             except (SetupFailed, asyncio.CancelledError):
                 await self.sweep(tree)
                 raise
-            await git(tree.adopt_leftovers, command, files, leftovers_ref())
+            await in_thread(tree.adopt_leftovers, command, files, leftovers_ref())
 
     async def check(self, command: str, pane: PanePlan, tree: Worktree | None) -> Outcome:
         """A worktree must be clean, and is so again afterwards, even if this is cancelled."""
@@ -125,21 +125,21 @@ class Workshop:
         tree = self.worktree(name)
         async with self._scratch[name]:
             await self._end_orphans()
-            await git(tree.start_over, commit, leftovers_ref())
+            await in_thread(tree.start_over, commit, leftovers_ref())
             yield tree
 
     async def sweep(self, tree: Worktree) -> None:
-        await git(tree.sweep, leftovers_ref())
+        await in_thread(tree.sweep, leftovers_ref())
 
     async def rescue(self, tree: Worktree) -> str | None:
         """Save what the human has done in a scratch worktree, and say where it is."""
-        if tree.path.exists() and await git(tree.rescue, ref := leftovers_ref()):
+        if tree.path.exists() and await in_thread(tree.rescue, ref := leftovers_ref()):
             return f"What was changed in {tree.path} is not part of the task. It is kept as {ref}."
         return None
 
     async def snapshot(self) -> str:
         """Of the user's own checkout."""
-        return await git(self.repository.snapshot, self.caches)
+        return await in_thread(self.repository.snapshot, self.caches)
 
     async def _run(
         self, command: str, pane: PanePlan, tree: Worktree | None, seconds: float

@@ -16,7 +16,7 @@ from cockpit.core.text import headline, listing
 from cockpit.gate.keeper import Keeper
 from cockpit.ledger import Ledger
 from cockpit.work.names import REFS, branch_of, is_own, spare_for
-from cockpit.work.threads import git, to_the_end
+from cockpit.work.threads import in_thread, to_the_end
 from cockpit.work.workshop import Workshop
 from cockpit.worktrees import GitError
 
@@ -74,7 +74,7 @@ class Workspace:
     async def open(self) -> None:
         if not self.tree.path.exists():
             self._ledger.set_position(self.plan.name, None)
-        await git(self.tree.ensure)
+        await in_thread(self.tree.ensure)
         await self._save_strays()
         await self._follow()
 
@@ -114,7 +114,7 @@ class Workspace:
         """Commit what the pane may change, and set the rest aside."""
         violation = await (self._save(task) if task else self._save_strays())
         if turn_is_over:
-            await git(self.tree.release)
+            await in_thread(self.tree.release)
         return violation
 
     @_alone
@@ -140,7 +140,7 @@ class Workspace:
         """A follow-up goes on from the latest work, and is left any conflict with that."""
         if not (tip := self._repository.tip(at.onto or "")):
             return
-        conflicts = await git(self.tree.take_in, tip)
+        conflicts = await in_thread(self.tree.take_in, tip)
         head = self.tree.head().commit
         with self._ledger.transaction():
             self._keep(replace(at, head=head))
@@ -156,17 +156,17 @@ class Workspace:
                 tip = self._repository.tip(at.name)
                 if not (task.commit == tip == at.head and await self._is_untouched(at)):
                     return
-                before = replace(at, head=await git(self._repository.parent, at.head))
+                before = replace(at, head=await in_thread(self._repository.parent, at.head))
                 await self._move(before, attached=True)
                 self._keep(before)
             self._ledger.amend(task.id, branch=None, base=None, commit=None, conflicts=None)
-            await git(self.tree.release)
+            await in_thread(self.tree.release)
 
     async def _is_vacant(self, branch: str, at: Branch | None) -> bool:
         """Whether no work or checkout of another's is on a branch, with the worktree at `at`."""
         if not (tip := self._repository.tip(branch)):
             return True
-        holders = await git(self._repository.holders, branch)
+        holders = await in_thread(self._repository.holders, branch)
         is_held = any(holder.top != self.tree.path.resolve() for holder in holders)
         return at is not None and (at.name, at.head) == (branch, tip) and not is_held
 
@@ -189,7 +189,7 @@ class Workspace:
         if not left or left.head != to.head:
             self._ledger.set_position(self.plan.name, None)
         try:
-            await git(self.tree.switch, to.head, to.name if attached else None)
+            await in_thread(self.tree.switch, to.head, to.name if attached else None)
         except GitError:
             self._ledger.set_position(self.plan.name, left)
             raise
@@ -200,10 +200,10 @@ class Workspace:
     async def _drop_if_empty(self, left: Branch) -> None:
         has_work = left.name in self._ledger.branches()
         if not has_work and await self._is_vacant(left.name, left):
-            await git(self._repository.delete_branch, left.name)
+            await in_thread(self._repository.delete_branch, left.name)
 
     async def _is_untouched(self, at: Branch) -> bool:
-        return self.tree.head().commit == at.head and await git(self.tree.is_clean)
+        return self.tree.head().commit == at.head and await in_thread(self.tree.is_clean)
 
     async def _follow_in_place(self) -> bool:
         """If no file need change, none is looked at: any edits would be carried home anyway."""
@@ -233,9 +233,9 @@ class Workspace:
             return
         await self._move(home, attached=True)
         tip = self._repository.tip(home.onto) if home.onto else None
-        if tip is not None and await git(self.tree.follow, tip):
+        if tip is not None and await in_thread(self.tree.follow, tip):
             self._keep(replace(home, head=self.tree.head().commit))
-        await git(self.tree.release)
+        await in_thread(self.tree.release)
 
     async def _save_strays(self) -> Violation | None:
         await self._undo_catching_up()
@@ -244,7 +244,9 @@ class Workspace:
             return None
         if at.name != self.home and self.tree.head().commit == at.head:
             home = await self._start_of(self.home)
-            if await git(self.tree.carry, home.head):  # else they are edits to that task's work
+            if await in_thread(
+                self.tree.carry, home.head
+            ):  # else they are edits to that task's work
                 self._ledger.set_position(self.plan.name, home)
                 await self._drop_if_empty(at)
         return await self._save(None)
@@ -260,7 +262,7 @@ class Workspace:
         ref = f"{REFS}/violations/{task.id if task else name}-{new_id()[:4]}"
         message = self._ledger.redact(_message(name, task))
         commit = partial(self.tree.commit, redaction=self._keeper.redaction(task_id))
-        saved = await git(commit, branch, at.head, message, permitted, ref)
+        saved = await in_thread(commit, branch, at.head, message, permitted, ref)
         with self._ledger.transaction():
             if saved.commit != at.head:
                 self._keep(replace(at, name=branch, head=saved.commit))

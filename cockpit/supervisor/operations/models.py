@@ -1,6 +1,6 @@
 """Models and budgets."""
 
-from cockpit.agents import agent_class
+from cockpit.agents import adapter_of
 from cockpit.core.errors import BadInput
 from cockpit.core.records import HUMAN, Json
 from cockpit.gate.rights import Right
@@ -26,7 +26,7 @@ async def budget(request: Request, pane: str | None, usd: float | None) -> Json:
 async def access(request: Request, model: str) -> Json:
     """An agent gets its own key, so its own budget holds. A plain program asks as the human."""
     pane, asker = request.caller.pane, HUMAN
-    if pane and not agent_class(pane.agent or "").obeys_text:
+    if pane and not adapter_of(pane).obeys_text:
         asker = pane.name
         if pane.model != model:
             request.caller.must_be_human(f"asking {model}, which is not {pane.name}'s model,")

@@ -20,7 +20,7 @@ from cockpit.supervisor.operations.request import Request, operation
 from cockpit.supervisor.shift import OpenShift
 
 if TYPE_CHECKING:
-    from cockpit.observer.retro import Protocol
+    from cockpit.observer.retro import RoleFile
 
 _ASKED_SECONDS = 120
 _PARTING_SECONDS = 30
@@ -33,7 +33,7 @@ async def narrate(request: Request, shift: int | None, seconds: float = _ASKED_S
     if not (observer := running.plan.observer):
         raise BadInput("This layout has no observer. Add `observer: MODEL` or `observer: PANE`.")
     figures = await _figures(request, running, shift)
-    is_pane = any(observer in (pane.name, pane.pool) for pane in running.plan.panes)
+    is_pane = any(pane.answers_to(observer) for pane in running.plan.panes)
     ask = partial(_ask_pane, request) if is_pane else partial(_ask_model, seconds)
     try:
         async with asyncio.timeout(seconds):
@@ -107,8 +107,8 @@ async def proposal(request: Request, id: str, apply: bool) -> Json:
     return found
 
 
-def _protocol(request: Request, shift: OpenShift, name: str | None) -> "Protocol":
-    from cockpit.observer.retro import Protocol  # it loads the layout's schema
+def _protocol(request: Request, shift: OpenShift, name: str | None) -> "RoleFile":
+    from cockpit.observer.retro import RoleFile  # it loads the layout's schema
 
     leads = {pane.name: pane for pane in shift.plan.panes if pane.role.delegates}
     if not leads:
@@ -117,7 +117,7 @@ def _protocol(request: Request, shift: OpenShift, name: str | None) -> "Protocol
         raise BadInput(f"Say whose retro it is, with --pane. {suggest('', leads)}")
     if name and name not in leads:
         raise BadInput(f"{name} is no orchestrator. {suggest(name, leads)}")
-    return Protocol.of(leads[name or next(iter(leads))], request.supervisor.paths.root)
+    return RoleFile.of(leads[name or next(iter(leads))], request.supervisor.paths.root)
 
 
 async def _figures(request: Request, running: OpenShift, shift: int | None) -> Json:
