@@ -57,8 +57,8 @@ def _options(defaults: dict[str, Option], settings: Mapping[str, str]) -> dict[s
             options[name] = TypeAdapter(kind).validate_python(text)
         except ValidationError:
             raise BadInput(f"{name} takes a value like {defaults[name]}, not {text!r}.") from None
-    if name := next((name for name, value in options.items() if value is None), None):
-        raise BadInput(f"The flow needs a value for {name}. Add: --set {name}=VALUE")
+    if unset := [name for name, value in options.items() if value is None]:
+        raise BadInput(f"The flow needs a value for {unset[0]}. Add: --set {unset[0]}=VALUE")
     return options
 
 
