@@ -4,7 +4,7 @@ import sys
 
 from scripts.bench.ledger import fill
 from scripts.bench.timing import command, medians, row, timed
-from tests.harness import Project
+from tests.harness import Project, lines_pane
 from tests.harness.shifts import many_tasks
 
 TASKS = 10_000
@@ -24,6 +24,9 @@ def report(rounds: int) -> None:
         ms = medians(min(rounds, 5), **works)
         for form in forms:
             row(f"`report --format {form}`, {TASKS:,} tasks", ms[form], at_most=2000)
+        project.up(lines_pane(role="orchestrator"))
+        ms = medians(1, retro=lambda: project.client.observer.retro(shift=1))
+        row(f"A retro's question about {TASKS:,} tasks", ms["retro"])
 
 
 def growth(rounds: int) -> None:
