@@ -41,7 +41,7 @@ class Zellij(Mux):
     def open(self, plan: Plan, missing: list[PanePlan]) -> None:
         if len(missing) < len(plan.panes) and self._servers():
             for pane in missing:
-                if self._clients():  # with none, a change of tab may hang
+                if self._attached():  # with nobody there, an action may hang
                     self._in_session("action", "go-to-tab-name", "--", pane.tab)
                 self._in_session("run", "--close-on-exit", "--", *self.host_command(pane.name))
             return
@@ -69,7 +69,7 @@ class Zellij(Mux):
 
     def alert(self, title: str, line: str, pane: str | None) -> None:
         """Zellij passes on no bell from a tab that is out of sight, so it is bypassed."""
-        for client in processes.find(lambda p: p.cmdline()[-2:] == ["attach", self._session]):
+        for client in self._attached():
             with suppress(psutil.Error):
                 if device := client.environ().get(_TERMINAL):
                     write_to_terminal(device, notification(title, line) + "\a")
@@ -98,6 +98,9 @@ class Zellij(Mux):
 
     def _clients(self) -> list[str]:
         return self._in_session("action", "list-clients").splitlines()[1:]
+
+    def _attached(self) -> list[psutil.Process]:
+        return processes.find(lambda process: process.cmdline()[-2:] == ["attach", self._session])
 
     def _servers(self) -> list[psutil.Process]:
         def serves_this(process: psutil.Process) -> bool:
