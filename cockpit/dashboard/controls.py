@@ -49,7 +49,6 @@ class Controls(View):
 
     def __init__(self, client: Client) -> None:
         super().__init__(client.paths.root, Board.read(client, client.status().shift))
-        # Asked now: libtmux cannot be imported once Textual has replaced sys.stdout.
         self._is_inside = client.is_inside()
         self._draft = Draft("", "")
         self._answers: dict[int, str] = {}

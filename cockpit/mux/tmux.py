@@ -4,8 +4,6 @@ import os
 import re
 import subprocess
 
-import libtmux
-
 from cockpit.core.errors import CockpitError
 from cockpit.core.paths import Paths
 from cockpit.core.plan import PanePlan, Plan
@@ -31,7 +29,6 @@ class Tmux(Mux):
     def __init__(self, paths: Paths) -> None:
         super().__init__(paths)
         self._socket = str(paths.runtime / "tmux")
-        self._server = libtmux.Server(socket_path=self._socket)
         self._session = re.sub(r"[^\w-]", "_", paths.root.name)[:7] or "cockpit"
         self._folder = ("-c", str(paths.root).replace("#", "##") + "/")
 
@@ -60,11 +57,11 @@ class Tmux(Mux):
 
     def alert(self, title: str, line: str, pane: str | None) -> None:
         # A bell in the pane also marks its tab, and tmux passes it on.
-        live = self._server.cmd("list-panes", "-a", "-F", "#{@pane} #{pane_dead} #{pane_tty}")
-        own = [row.split()[-1] for row in live.stdout if pane and row.startswith(f"{pane} 0 ")]
+        live = self._listed("list-panes", "-a", "-F", "#{@pane} #{pane_dead} #{pane_tty}")
+        own = [row.split()[-1] for row in live if pane and row.startswith(f"{pane} 0 ")]
         for device in own:
             write_to_terminal(device, "\a")
-        for device in self._server.cmd("list-clients", "-F", "#{client_tty}").stdout:
+        for device in self._listed("list-clients", "-F", "#{client_tty}"):
             write_to_terminal(device, notification(title, line) + ("" if own else "\a"))
 
     @property
@@ -72,7 +69,7 @@ class Tmux(Mux):
         return os.environ.get("TMUX", "").startswith(self._socket + ",")
 
     def close(self) -> None:
-        self._server.cmd("kill-server")
+        self._attempt("kill-server")
 
     def _add(self, pane: PanePlan, tab_number: int, neighbours: list[str]) -> str:
         report = ("-d", "-P", "-F", "#{pane_id}", *self._folder)
@@ -81,7 +78,7 @@ class Tmux(Mux):
         if neighbours:
             room = ("select-layout", "-t", neighbours[-1], "tiled", ";")
             (new,) = self._run(*room, "split-window", "-t", neighbours[-1], *report, *command)
-        elif self._server.cmd("has-session", "-t", f"={self._session}").returncode == 0:
+        elif self._attempt("has-session", "-t", f"={self._session}").returncode == 0:
             (new,) = self._run("new-window", "-t", window, "-n", pane.tab, *report, *command)
         else:
             start = ["start-server", ";", "set-option", "-g", "base-index", str(tab_number), ";"]
@@ -103,14 +100,26 @@ class Tmux(Mux):
         script = " ; ".join(steps)
         self._run(*script.split())
         again = f"if-shell -F -t {first} '#{{?window_zoomed_flag,0,1}}' '{script}'"
-        self._server.cmd("set-hook", "-w", "-t", first, "window-resized", again)
+        self._attempt("set-hook", "-w", "-t", first, "window-resized", again)
 
     def _panes(self) -> dict[str, str]:
-        listed = self._server.cmd("list-panes", "-a", "-F", "#{@pane} #{pane_id}").stdout
+        listed = self._listed("list-panes", "-a", "-F", "#{@pane} #{pane_id}")
         return {name: pane_id for name, _, pane_id in (line.rpartition(" ") for line in listed)}
 
+    def _listed(self, *command: str) -> list[str]:
+        """Nothing if there is no server."""
+        return self._attempt(*command).stdout.splitlines()
+
     def _run(self, *command: str) -> list[str]:
-        result = self._server.cmd(*command)
+        result = self._attempt(*command)
         if result.returncode:
-            raise CockpitError(f"tmux failed: {' '.join(result.stderr)}. Try another: --mux none")
-        return result.stdout
+            raise CockpitError(f"tmux failed: {result.stderr.strip()}. Try another: --mux none")
+        return result.stdout.splitlines()
+
+    def _attempt(self, *command: str) -> subprocess.CompletedProcess[str]:
+        # Not libtmux, whose import would be a twentieth of `up`.
+        argv = ["tmux", "-S", self._socket, *command]
+        try:
+            return subprocess.run(argv, input="", capture_output=True, text=True, errors="replace")
+        except FileNotFoundError:
+            return subprocess.CompletedProcess(argv, 127, "", "it is not on PATH")
