@@ -87,6 +87,7 @@ _SHAPES = [
         rf"""\\?["']? ?[:=] ?\\?["']?({_RANDOM})""",
     ),
 ]
+_CLUES = {clue for clues, _ in _SHAPES for clue in clues}
 _STANDS_IN = re.compile(
     rf"(?:\$|{_PATH})\w|"
     r"\$?\{|[<\[]|%[s(]|[*x.]+$|(?:None|null|true|false),?$|os\.environ"
@@ -115,8 +116,9 @@ class Redactor:
         if present := [secret for start, secret in self._known if start in unwrapped]:
             text = re.sub("|".join(map(_in_any_form, present)), REDACTED, text)
         lowered = text.lower()
+        found = {clue for clue in _CLUES if clue in lowered}
         for clues, pattern in _SHAPES:
-            if any(clue in lowered for clue in clues):
+            if not found.isdisjoint(clues):
                 text = re.sub(pattern, _hide, text)
         return text
 

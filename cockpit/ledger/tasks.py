@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from cockpit.core.errors import CockpitError
 from cockpit.core.paths import Paths
@@ -12,6 +13,8 @@ from cockpit.core.records import COCKPIT, HUMAN, Json, Task, Turn, is_run
 from cockpit.core.states import NEXT_STATES, TaskState, TurnKind
 from cockpit.ledger.journal import Journal
 from cockpit.ledger.texts import NAMES
+
+Record = TypeVar("Record", Task, Turn)
 
 _OPEN = "INDEXED BY open_turns WHERE NOT settled"
 
@@ -59,7 +62,7 @@ class TaskBook(Journal):
             self.amend(task_id, **{key: value for key, value in more.items() if value is not None})
             self._queue(task_id, TurnKind.TASK, pane or target, None)
             self.record("task.queued", pane, task_id)
-        return replace(self.task(task_id), text=text)
+        return _with(self.task(task_id), {"text": text})
 
     def amend(self, task_id: str, **fields: object) -> None:
         """Change anything of a task but its state."""
@@ -116,7 +119,7 @@ class TaskBook(Journal):
             key: self.texts.exact(f"{task.id}.{key}", getattr(task, key))
             for key in ("text", "answer", "check")
         }
-        return replace(task, **kept, images=self.texts.images(task.id))
+        return _with(task, kept | {"images": tuple(self.texts.images(task.id))})
 
     def is_incomplete(self, task: Task) -> bool:
         """Whether it had secrets or images, which went with its shift."""
@@ -201,7 +204,7 @@ class TaskBook(Journal):
             "SELECT total(ended - started) FROM turns WHERE task = ? AND +pane = ? AND NOT again",
             *(task.id, turn.pane),
         )[0]
-        prompted = replace(task, text=turn.text or task.text, images=images)
+        prompted = _with(task, {"text": turn.text or task.text, "images": images})
         return Assignment(prompted, turn, self.stopping(task.id), spent)
 
     def unassign(self, turn: Turn) -> None:
@@ -268,11 +271,14 @@ class TaskBook(Journal):
             self.reword(self._turns("WHERE number = ?", number)[0], text)
 
     def _exact_turns(self, clauses: str, *values: object) -> list[Turn]:
-        return [
-            replace(
-                turn,
-                text=self.texts.exact(f"{turn.number}.prompt", turn.text),
-                answer=self.texts.exact(f"{turn.number}.reply", turn.answer),
-            )
-            for turn in self._turns(clauses, *values)
-        ]
+        def exact(turn: Turn) -> Turn:
+            text = self.texts.exact(f"{turn.number}.prompt", turn.text)
+            answer = self.texts.exact(f"{turn.number}.reply", turn.answer)
+            return _with(turn, {"text": text, "answer": answer})
+
+        return [*map(exact, self._turns(clauses, *values))]
+
+
+def _with(record: Record, fields: Json) -> Record:
+    """Mostly they are the same, and a copy takes longer than reading the row did."""
+    return record if fields.items() <= vars(record).items() else replace(record, **fields)

@@ -1,6 +1,7 @@
 """Rows hold redacted text. Where that differs, the exact text is a private file."""
 
 import json
+import os
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
@@ -53,8 +54,8 @@ class Texts:
             self._keep(f"{task_id}.images/{number:02}{image.suffix.lower()}", image.read_bytes())
 
     def images(self, task_id: str) -> list[str]:
-        folder = self._folder / f"{task_id}.images"
-        return sorted(map(str, folder.glob("[0-9]*"))) if folder.exists() else []
+        folder = f"{self._folder}/{task_id}.images"
+        return sorted(map(str, Path(folder).glob("[0-9]*"))) if os.path.exists(folder) else []
 
     def delete(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)

@@ -144,6 +144,8 @@ class View:
 
     @property
     def before_cursor(self) -> str:
+        if self.cursor_row.isascii():
+            return self.cursor_row[: self.cursor_x].ljust(self.cursor_x)
         text, column = "", 0
         for character in self.cursor_row:
             if not unicodedata.combining(character):
