@@ -28,8 +28,8 @@ IN_A_SHIFT = {
     "troubleshooting": "READY",
 }
 """What each page's examples print, among other things."""
-WITH_CLAUDE = {"README": "Done:      1 of 1", "teams": "hunter"}
-"""These start their own shift."""
+WITH_CLAUDE = {"README": "Done:      1 of 1", "flows": "hunter"}
+"""Likewise, of those that start their own shift."""
 
 
 def examples(page):
@@ -39,10 +39,16 @@ def examples(page):
     return [[*runners[kind], text] for kind, text in found if not text.startswith("make ")]
 
 
-def follow(project, page):
+def starts_a_shift(example):
+    return bool(re.search("^cockpit up", example[-1], re.M))
+
+
+def follow(project, page, *, from_the_start=False):
     options = {"cwd": project.root, "env": project.env, "text": True, "timeout": 2 * PATIENCE}
     printed = ""
     for example in examples(page):
+        if starts_a_shift(example) != from_the_start:
+            continue
         done = subprocess.run(example, input="", capture_output=True, **options)
         assert done.returncode == 0, f"{example[-1]}\n{done.stdout}{done.stderr}"
         printed += done.stdout
@@ -74,11 +80,12 @@ def test_those_that_start_a_shift_where_only_claude_code_is_installed(project, m
     for program in ("claude", "tmux"):
         (installed / program).symlink_to(TOOLS / program)
     project.env["PATH"] = project.env["PATH"].replace(str(TOOLS), str(installed))
-    assert WITH_CLAUDE[page] in follow(project, page)
+    assert WITH_CLAUDE[page] in follow(project, page, from_the_start=True)
 
 
 def test_no_page_has_examples_that_are_not_run():
-    assert {page for page in PAGES if examples(page)} == {*IN_A_SHIFT, *WITH_CLAUDE}
+    found = {(page, starts_a_shift(example)) for page in PAGES for example in examples(page)}
+    assert found == {(page, False) for page in IN_A_SHIFT} | {(page, True) for page in WITH_CLAUDE}
 
 
 @pytest.mark.parametrize("page", sorted(PAGES))

@@ -30,7 +30,12 @@ def _agent(kit, rounds: int) -> None:
         _resets(project, min(rounds, MOST_RESETS))
 
 
-AGENTS = {kit.name: partial(_agent, kit) for kit in KITS if kit.name in READY}
+def _part(kit):
+    (part := partial(_agent, kit)).__name__ = kit.name
+    return part
+
+
+AGENTS = [_part(kit) for kit in KITS if kit.name in READY]
 
 
 def _route(project: Project) -> Route:

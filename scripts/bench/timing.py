@@ -54,10 +54,14 @@ def row(
     def shown(number: float) -> str:
         return f"{number:,.{2 if number < 1 else 1 if number < 10 else 0}f} {unit}"
 
-    beside = f"{shown(floor)}: {floor_is} | {value / floor:.2f}" if floor else "|"
+    beside, ratio = (f"{shown(floor)}: {floor_is}", f"{value / floor:.2f}") if floor else ("", "")
     target = ""
     if at_most is not None:
         target = f"≤ {shown(at_most)}: {'met' if value <= at_most else '**missed**'}"
     elif at_least is not None:
         target = f"≥ {shown(at_least)}: {'met' if value >= at_least else '**missed**'}"
-    print(f"| {work} | {shown(value)} | {beside} | {target} |", flush=True)
+    line(work, shown(value), beside, ratio, target)
+
+
+def line(work: str, value: str = "", beside: str = "", ratio: str = "", target: str = "") -> None:
+    print(f"| {work} | {value} | {beside} | {ratio} | {target} |", flush=True)
