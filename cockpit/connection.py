@@ -45,7 +45,10 @@ class Connection:
             try:
                 return self._exchange(self._socket, request)
             except StartOver:
-                self.await_exit()
+                # Not for its lock, which the next one may take first.
+                with suppress(ConnectionError):
+                    self._socket.recv(1)
+                self.close()
             except ConnectionError:
                 self.close()
                 if op in _NOT_TWICE:

@@ -237,3 +237,5 @@ def test_the_orchestrator_is_told_how_to_send_a_lost_task_again(project):
 def test_an_agent_may_read_a_colleagues_screen_but_not_the_humans_shell(project):
     assert exit_code(project, "w-1", "cockpit peek lines") == (0, "ready>")
     assert exit_code(project, "w-1", "cockpit peek shell")[0] == 5
+    project.client.keys("shell", "echo private; exit", "Enter")
+    assert "private" not in project.wait_for_state("shell", "dead").reason

@@ -11,6 +11,9 @@ from cockpit.core.paths import Paths
 from cockpit.core.states import TaskState
 from cockpit.ledger import Ledger, LedgerReader, database
 from tests.harness import lines_pane, wait_for
+from tests.harness.team import Latch, script_pane
+
+needs_prlimit = pytest.mark.skipif(not hasattr(psutil.Process, "rlimit"), reason="needs Linux")
 
 
 @pytest.fixture
@@ -87,7 +90,7 @@ def test_a_ledger_that_cannot_be_used_is_named_and_left_alone(project, spoil, me
     assert project.paths.ledger.read_bytes() == before
 
 
-@pytest.mark.skipif(not hasattr(psutil.Process, "rlimit"), reason="needs Linux's prlimit")
+@needs_prlimit
 def test_with_no_room_nothing_is_acknowledged_and_nothing_is_lost(project):
     project.up(lines_pane(record="received"))
     running = project.client.send("lines", "say input('go on? ')")
@@ -143,3 +146,19 @@ def test_a_full_disk_acknowledges_only_what_was_kept(ledger):
     outcomes = together(ledger, *changes)
     assert isinstance(outcomes[1], StorageError)
     assert [each for each in outcomes if not isinstance(each, StorageError)] == ledger.tasks(1)
+
+
+@needs_prlimit
+def test_a_task_that_was_being_prepared_on_a_full_disk_runs_once_there_is_room(project):
+    project.write(".gitignore", ".venv\n")
+    project.write(".venv/python", "")  # so the check runs before the task
+    project.up(script_pane(project, "worker"), check=(latch := Latch(project)).line)
+    task = project.client.send("worker", "echo done")
+    latch.wait_until_reached()
+    supervisor = psutil.Process(project.client.status().supervisor_pid)
+    room = supervisor.rlimit(psutil.RLIMIT_FSIZE)
+    supervisor.rlimit(psutil.RLIMIT_FSIZE, (0, room[1]))
+    latch.open()
+    project.wait_for_state("worker", "unknown")
+    supervisor.rlimit(psutil.RLIMIT_FSIZE, room)
+    assert project.wait(task).answer == "done"

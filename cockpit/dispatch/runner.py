@@ -33,7 +33,6 @@ _RESTART_DELAYS = (0.5, 1, 2, 4)
 _STEADY_SECONDS = 60
 _REDRAW_SECONDS = 1
 _RETRY_SECONDS = 1
-_LAST_LINES = 6
 _LABEL_SECONDS = 0.05
 """A state that passes within this is not worth a new title."""
 
@@ -141,9 +140,13 @@ class PaneRunner:
             log.error("pane %s: %s", self.plan.name, self._ledger.redact(trace))
         self.status = replace(self.status, state=PaneState.UNKNOWN, reason=reason)
         self.on_change()
-        await asyncio.sleep(_RETRY_SECONDS)
-        with suppress(CockpitError):
-            self.turns = self._load_turns()
+        self.has_looked.set()
+        while True:
+            await asyncio.sleep(_RETRY_SECONDS)
+            with suppress(CockpitError):
+                self.turns = self._load_turns()
+                self.steward.return_claims()
+                break
         self.wake()
 
     async def _assess(self, view: View) -> Condition:
@@ -187,8 +190,7 @@ class PaneRunner:
         if self.turns:
             self.turns.lose_agent(f"the agent was lost: {cause}")
         if self._start_at is None and self.status.state is not PaneState.DEAD:
-            shown = filter(None, self._ledger.redact(view.text).split("\n"))
-            last_lines = "".join(f"\n  | {line}" for line in [*shown][-_LAST_LINES:])
+            last_lines = symptoms.last_words(self.plan, self._ledger.redact(view.text))
             self._publish(
                 Condition(PaneState.DEAD, cause + last_lines + self._plan_restart(view)), view
             )

@@ -39,14 +39,20 @@ class Steward:
         self._is_ready = self._is_open = False
         self._has_ended_turns = True
         self._cannot_open: str | None = None
-        for turn in ledger.turns_in_hand(plan.name):
-            if not turn.started:
-                ledger.unassign(turn)
+        self.return_claims()
 
     @property
     def task(self) -> str | None:
         """The one that it is busy with."""
         return self._about if self._job else None
+
+    def return_claims(self) -> None:
+        """After a crash or a failed write: queue again what it has claimed and lost track of."""
+        if not self._job:
+            self._claimed = None
+            for turn in self._ledger.turns_in_hand(self._plan.name):
+                if not turn.started:
+                    self._ledger.unassign(turn)
 
     def starts_afresh(self, turn: Turn, conversation: str | None) -> bool:
         """Whether the turn wants an empty conversation, and not the one about that task."""
@@ -183,7 +189,6 @@ class Steward:
                 self._ledger.amend(task.id, base=await self._base_for(task))
             self._is_ready = True
         except StorageError:
-            self._claimed = None
             raise
         except CockpitError as error:
             if not (task := self._ledger.task(task.id)).state.final:

@@ -5,10 +5,12 @@ from collections.abc import Callable
 
 from cockpit import processes
 from cockpit.agents.signals import Condition
+from cockpit.core.plan import PanePlan
 from cockpit.core.states import PaneState
 from cockpit.pane.view import View
 
 _STALL_SECONDS = 0.5
+_LAST_LINES = 6
 
 
 def suspended(by: int, pid: int) -> Condition:
@@ -45,3 +47,9 @@ def cause_of_death(view: View, program: str, was_ended: bool) -> str:
     if view.exit_code < 0:
         return f"{program} was ended by signal {-view.exit_code}"
     return f"{program} exited with {view.exit_code}"
+
+
+def last_words(pane: PanePlan, screen: str) -> str:
+    """Not those of the human's shell: agents read the status too."""
+    shown = filter(None, screen.split("\n")) if pane.agent or pane.command else ()
+    return "".join(f"\n  | {line}" for line in [*shown][-_LAST_LINES:])

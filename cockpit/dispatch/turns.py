@@ -76,8 +76,8 @@ class Turns(Tracker):
         return self._silence.possible_hang(view, working=condition == BUSY) or condition
 
     async def _interrupt(self, current: Assignment, view: View, condition: Condition) -> Condition:
-        if _is_writing(view):
-            await self._host.abort()
+        if _is_writing(view) or (view.delivery and view.delivery.lingers):
+            await self._host.abort()  # one that lingers might press Enter again
         # A program that reads a plain terminal may already hold the start of the text.
         begun = _is_writing(view) and self.agent.reads_transcript
         if (

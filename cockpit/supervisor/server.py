@@ -102,8 +102,9 @@ class Server:
 
     def _leave_if_unneeded(self, done: asyncio.Task[None] | None = None) -> None:
         self._working -= {done}
-        needed = isinstance(self._supervisor, Supervisor) and self._supervisor.shift
-        if not (needed or self._working or self._yet_to_ask):
+        me = self._supervisor if isinstance(self._supervisor, Supervisor) else None
+        is_expected = self._yet_to_ask and not (me and me.leaving)
+        if not ((me and me.shift) or self._working or is_expected):
             self._finished.set()
 
 

@@ -117,6 +117,8 @@ class Gemini(Agent):
         return IDLE if screen.is_empty(view) else DRAFT
 
     async def interrupt(self, view: View) -> bool:
+        if self.task and not self._turn and screen.holds_task(view, self.task.id):
+            return True  # its Enter was swallowed, so there is nothing to stop
         if not self._turn and not screen.is_working(view):
             return False
         return await self.host.press(ESCAPE, view)
