@@ -4,7 +4,7 @@ import pytest
 
 from cockpit.core.addresses import is_among
 from cockpit.core.secrets import Redactor
-from cockpit.gate.sightings import in_shell
+from cockpit.gate.addresses import in_shell
 from cockpit.worktrees import Redaction
 from tests.harness import Model, Project, token
 from tests.harness.agents import CLAUDE

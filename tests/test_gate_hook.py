@@ -17,7 +17,7 @@ from cockpit.core.errors import Refused
 from cockpit.core.paths import Paths
 from cockpit.core.plan import PanePlan, Role
 from cockpit.core.records import new_id
-from cockpit.gate import desk
+from cockpit.gate import server
 from cockpit.gate.keeper import Keeper
 from cockpit.ledger import Ledger
 from tests.harness import wait_for
@@ -35,7 +35,7 @@ class Gated:
         plan = PanePlan("lead", "tab", "", worktree=str(self.top), **keys)
         self.keeper = Keeper(plan, self.paths, self.ledger, [".agent*"], targets)
         self.keeper.note_idle_workers(["cheap"])
-        self.post = self.keeper.post
+        self.post = self.keeper.rules_file
 
     def begin(self, **terms):
         task = self.ledger.add_task(new_id(), "lead", "lead", "human", "text", **terms)
@@ -86,7 +86,7 @@ def gated(scene):
 def answering(gated):
     """The supervisor's part."""
     loop = asyncio.new_event_loop()
-    job = loop.create_task(desk.serve(gated.paths.gate, [gated.post], gated.scene.env))
+    job = loop.create_task(server.serve_hooks(gated.paths.gate, [gated.post], gated.scene.env))
     thread = threading.Thread(target=loop.run_until_complete, args=[asyncio.wait([job])])
     thread.start()
     try:
@@ -103,7 +103,7 @@ def test_the_supervisor_decides_for_the_hook_which_decides_alone_once_that_is_go
         edits = ["notes.md", "a.py", "caf\udce9.py", f"~/{gated.scene.top.name}/a", "new/.env"]
         return [gated.edit(path) for path in [*edits, "/proc/self/cwd/a.py"]]
 
-    with answering(gated), mock.patch.object(desk, "decide", wraps=desk.decide) as decide:
+    with answering(gated), mock.patch.object(server, "decide", wraps=server.decide) as decide:
         answered = told()
     assert decide.called and list(map(bool, answered)) == [False, True, True, True, False, True]
     assert told() == answered

@@ -283,10 +283,10 @@ class Client:
             yield tuple(self._call("access", model=model).values())
             return
         from cockpit.layout import load_plan
-        from cockpit.models.passing import passing_proxy
+        from cockpit.models.temporary import temporary_proxy
 
         root = self.paths.root
-        with passing_proxy(load_plan(root, mux="none"), model, root, os.environ) as access:
+        with temporary_proxy(load_plan(root, mux="none"), model, root, os.environ) as access:
             yield access.url, access.keys[HUMAN]
 
     def _on_branches(self, op: str, **arguments: object) -> Any:

@@ -25,14 +25,14 @@ class Call:
         return list(dict.fromkeys(map(os.path.realpath, readings)))
 
     def urls(self) -> list[str]:
-        from cockpit.gate.sightings import in_text
+        from cockpit.gate.addresses import in_text
 
         if not (urls := [url for text in self._texts("url") for url in in_text(text)]):
             raise ValueError("the tool call names no URL")
         return urls
 
     def addresses(self) -> list[str]:
-        from cockpit.gate.sightings import in_shell
+        from cockpit.gate.addresses import in_shell
 
         return [address for line in self._texts("command") for address in in_shell(line)]
 

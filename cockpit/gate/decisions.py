@@ -12,16 +12,16 @@ from cockpit.gate.rules import Rules
 class Gate:
     """Each check returns what the agent must be told, if anything."""
 
-    def __init__(self, post: str, env: Mapping[str, str]) -> None:
+    def __init__(self, rules_file: str, env: Mapping[str, str]) -> None:
         self._env = env
-        with open(post, "rb") as file:
-            self._post = json.load(file)
-        self._own_files = os.path.realpath(post).removesuffix("json")
-        self._rules = [Rules(**each) for each in self._post["rules"]]
-        self._targets: list[str] | None = self._post["targets"]
-        self._free = Rules(**self._post["free"])
+        with open(rules_file, "rb") as file:
+            self._limits = json.load(file)
+        self._own_files = os.path.realpath(rules_file).removesuffix("json")
+        self._rules = [Rules(**each) for each in self._limits["rules"]]
+        self._targets: list[str] | None = self._limits["targets"]
+        self._free = Rules(**self._limits["free"])
         self._worktree, self._worktrees, self._checkout = (
-            os.path.realpath(self._post[name]) for name in ("worktree", "worktrees", "checkout")
+            os.path.realpath(self._limits[name]) for name in ("worktree", "worktrees", "checkout")
         )
 
     def before(self, call: Call) -> str | None:
@@ -33,7 +33,7 @@ class Gate:
         names = [_within(self._worktree, path) or path for path in denied]
         self._report("denied", names)
         lines = [f"Denied: {name} {why}." for name, why in zip(names, denied.values(), strict=True)]
-        return "\n".join([*lines, self._post["advice"]])
+        return "\n".join([*lines, self._limits["advice"]])
 
     def fetch(self, call: Call) -> str | None:
         return None if self._targets is None else self._off_target(call.urls(), self._targets)
@@ -77,7 +77,7 @@ class Gate:
             return None
         self._report("denied", names)
         lines = [f"Denied: {name} is not among the layout's test_targets." for name in names]
-        return "\n".join([*lines, self._post["confinement"]])
+        return "\n".join([*lines, self._limits["confinement"]])
 
     def _objection(self, path: str) -> str | None:
         if name := _within(self._worktree, path):
@@ -113,9 +113,9 @@ class Gate:
     def _report(self, kind: str, paths: list[str]) -> None:
         from cockpit.core.bell import ring
 
-        with open(self._post["reports"], "a") as reports:
+        with open(self._limits["reports"], "a") as reports:
             reports.write(json.dumps({"kind": kind, "paths": paths}) + "\n")
-        ring(self._post["bell"])
+        ring(self._limits["bell"])
 
 
 def _within(folder: str, path: str) -> str | None:
@@ -131,7 +131,7 @@ def decide(question: list[str], payload: bytes, env: Mapping[str, str]) -> str:
         "shell-ended": Gate.shell_ended,
     }
     try:
-        cwd, home, post, mode, *keys = question
-        return checks[mode](Gate(post, env), Call(payload, keys, cwd, home)) or ""
+        cwd, home, rules_file, mode, *keys = question
+        return checks[mode](Gate(rules_file, env), Call(payload, keys, cwd, home)) or ""
     except (OSError, ValueError, LookupError, TypeError, CockpitError) as error:
         return f"Cockpit's gate cannot check this call: {error}. Stop, and tell the human."

@@ -33,24 +33,24 @@ _STOP = 2
 
 def _ask(address: str, question: list[str], payload: bytes) -> str | None:
     """None if the supervisor is dead, stopped or too busy."""
-    desk, answer = _socket.socket(_socket.AF_UNIX), b""
+    supervisor, answer = _socket.socket(_socket.AF_UNIX), b""
     try:
         # Anyone can make a folder in /tmp.
         if posix.lstat(address.rsplit("/", 2)[0]).st_uid != posix.getuid():
             return None
-        desk.settimeout(_GREETING_SECONDS)
-        desk.connect(address)
-        desk.recv(1)  # or one that wakes later would decide, and report, a second time
-        desk.settimeout(_ANSWER_SECONDS)
+        supervisor.settimeout(_GREETING_SECONDS)
+        supervisor.connect(address)
+        supervisor.recv(1)  # or one that wakes later would decide, and report, a second time
+        supervisor.settimeout(_ANSWER_SECONDS)
         words = "\0".join(question).encode(sys.getfilesystemencoding(), "surrogateescape")
-        desk.sendall(words + b"\0" + payload)
-        desk.shutdown(_socket.SHUT_WR)
-        while more := desk.recv(65536):
+        supervisor.sendall(words + b"\0" + payload)
+        supervisor.shutdown(_socket.SHUT_WR)
+        while more := supervisor.recv(65536):
             answer += more
     except OSError:
         return None
     finally:
-        desk.close()
+        supervisor.close()
     return answer[:-1].decode() if answer.endswith(b"\0") else None
 
 

@@ -24,11 +24,11 @@ def confinement(targets: list[str] | None) -> str:
 
 
 def gate_command(paths: Paths, pane: str) -> list[str]:
-    files = Path(__file__).with_name("hook.py"), paths.gate, _post_of(paths, pane)
+    files = Path(__file__).with_name("hook.py"), paths.gate, _rules_file_of(paths, pane)
     return [sys.executable, "-I", "-S", *map(str, files)]
 
 
-def _post_of(paths: Paths, pane: str) -> Path:
+def _rules_file_of(paths: Paths, pane: str) -> Path:
     return paths.pane_files(pane) / "gate.json"
 
 
@@ -45,9 +45,9 @@ class Keeper:
         self._plan, self._paths, self._ledger, self._free = plan, paths, ledger, list(free)
         self._targets = targets
         self.has_hook = plan.writes is not None or plan.role.confined or targets is not None
-        self.post = _post_of(paths, plan.name)
-        self._reports = self.post.with_suffix(".log")
-        self._posted: object = None
+        self.rules_file = _rules_file_of(paths, plan.name)
+        self._reports = self.rules_file.with_suffix(".log")
+        self._published: object = None
         self._task: str | None = None
         self._idle: list[str] = []
 
@@ -101,7 +101,7 @@ class Keeper:
 
     def attend(self, task_id: str | None) -> None:
         """The pane has this task in hand now."""
-        if self._posted and task_id == self._task:
+        if self._published and task_id == self._task:
             return
         if task_id:
             self._ledger.bind_waivers(self._plan.name, task_id)
@@ -174,7 +174,7 @@ class Keeper:
     def publish(self) -> None:
         task = self._find(self._task)
         confined = self._plan.role.confined or (task and task.confined)
-        post = {
+        limits = {
             "worktree": self._plan.worktree or self._plan.cwd,
             "checkout": str(self._top),
             "worktrees": str(self._paths.worktrees),
@@ -186,6 +186,6 @@ class Keeper:
             "reports": str(self._reports),
             "bell": str(self._paths.pane_bell(self._plan.name)),
         }
-        if post != self._posted:
-            write_private(self.post, json.dumps(post))
-            self._posted = post
+        if limits != self._published:
+            write_private(self.rules_file, json.dumps(limits))
+            self._published = limits

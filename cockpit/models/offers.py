@@ -9,7 +9,7 @@ from cockpit.core.records import Json
 from cockpit.models.abilities import TOOLS
 from cockpit.models.catalog import REFERENCE, Deployment
 from cockpit.models.ollama import Ollama, OllamaUnreachable, server_of
-from cockpit.models.passing import passing_paths
+from cockpit.models.temporary import temporary_paths
 
 # One cheap model of each provider, the cheapest first. Each has a listed price, and calls tools.
 BY_KEY = {
@@ -48,7 +48,7 @@ def keyed_offers(env: Mapping[str, str]) -> list[Offer]:
 def local_offers(root: Path, env: Mapping[str, str]) -> list[Offer]:
     """The best for agents first. An Ollama that is not running is started to be asked."""
     server = server_of(Deployment("", "", {}, {}), env)
-    with passing_paths(root) as paths, suppress(OllamaUnreachable):
+    with temporary_paths(root) as paths, suppress(OllamaUnreachable):
         server.start(paths, env)
         return _offers_of(server)
     return []

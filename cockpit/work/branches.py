@@ -11,9 +11,9 @@ from cockpit.core.errors import BadInput, CockpitError, Refused
 from cockpit.core.plan import PanePlan
 from cockpit.core.records import COCKPIT, Branch, Json, Task, is_run, new_id
 from cockpit.core.text import listing
-from cockpit.gate import desk
 from cockpit.gate.keeper import Keeper
 from cockpit.gate.rights import Caller
+from cockpit.gate.server import serve_hooks
 from cockpit.ledger import Ledger
 from cockpit.work.baselines import Baselines
 from cockpit.work.names import REFS, branch_of, is_own, label_of
@@ -149,8 +149,8 @@ class Branches:
         )
 
     async def answer_hooks(self) -> None:
-        if posts := [keeper.post for keeper in self.keepers.values()]:
-            await desk.serve(self._workshop.paths.gate, posts, self._workshop.shared_env)
+        if rules_files := [keeper.rules_file for keeper in self.keepers.values()]:
+            await serve_hooks(self._workshop.paths.gate, rules_files, self._workshop.shared_env)
 
     async def watch(self) -> None:
         """Keep idle worktrees up with the user's branch. Nothing portable tells of a commit."""

@@ -20,7 +20,7 @@ from cockpit.models.proxy import Access, Proxy
 
 
 @contextmanager
-def passing_proxy(plan: Plan, model: str, root: Path, env: Mapping[str, str]) -> Iterator[Access]:
+def temporary_proxy(plan: Plan, model: str, root: Path, env: Mapping[str, str]) -> Iterator[Access]:
     catalog = Catalog(plan)
     if not (plan.proxy.url or catalog.serving(model)):
         if "/" not in model:
@@ -33,7 +33,7 @@ def passing_proxy(plan: Plan, model: str, root: Path, env: Mapping[str, str]) ->
     if plan.proxy.url:
         yield access
         return
-    with passing_paths(root) as paths:
+    with temporary_paths(root) as paths:
         proxy = Proxy(paths, plan, env, access)
         proxy.start()
         start_servers(needed, paths, env)
@@ -43,7 +43,7 @@ def passing_proxy(plan: Plan, model: str, root: Path, env: Mapping[str, str]) ->
 
 
 @contextmanager
-def passing_paths(root: Path) -> Iterator[Paths]:
+def temporary_paths(root: Path) -> Iterator[Paths]:
     """A state of its own. What is started in it is ended with it."""
     with tempfile.TemporaryDirectory(prefix="cockpit-ask-") as home:
         paths = Paths(root, Path(home))

@@ -13,9 +13,9 @@ _PER_PROCESS = (b"/proc/", b"/dev/fd/")
 """Paths through these lead elsewhere here than in the hook."""
 
 
-async def serve(address: Path, posts: Collection[Path], env: Mapping[str, str]) -> None:
-    """`posts` are the keepers' files. It goes on until it is cancelled."""
-    loop, known = asyncio.get_running_loop(), set(map(str, posts))
+async def serve_hooks(address: Path, rules_files: Collection[Path], env: Mapping[str, str]) -> None:
+    """`rules_files` are the keepers' files. It goes on until it is cancelled."""
+    loop, known = asyncio.get_running_loop(), set(map(str, rules_files))
     threads = ThreadPoolExecutor()  # the shared ones may all be waiting for git
 
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
