@@ -35,7 +35,7 @@ class Gated:
         plan = PanePlan("lead", "tab", "", worktree=str(self.top), **keys)
         self.keeper = Keeper(plan, self.paths, self.ledger, [".agent*"], targets)
         self.keeper.note_idle_workers(["cheap"])
-        self.post = self.keeper.rules_file
+        self.rules_file = self.keeper.rules_file
 
     def begin(self, **terms):
         task = self.ledger.add_task(new_id(), "lead", "lead", "human", "text", **terms)
@@ -69,7 +69,7 @@ class Gated:
         return self.hook(f"shell-{moment}", "call=id", id=call)
 
     def reports(self):
-        return list(AppendLog(self.post.with_suffix(".log")).records())
+        return list(AppendLog(self.rules_file.with_suffix(".log")).records())
 
 
 @pytest.fixture
@@ -86,7 +86,9 @@ def gated(scene):
 def answering(gated):
     """The supervisor's part."""
     loop = asyncio.new_event_loop()
-    job = loop.create_task(server.serve_hooks(gated.paths.gate, [gated.post], gated.scene.env))
+    job = loop.create_task(
+        server.serve_hooks(gated.paths.gate, [gated.rules_file], gated.scene.env)
+    )
     thread = threading.Thread(target=loop.run_until_complete, args=[asyncio.wait([job])])
     thread.start()
     try:
@@ -141,7 +143,7 @@ def test_links_and_dots_lead_nowhere_that_is_closed(gated):
     assert "user's own checkout" in gated.edit("theirs/notes.md")
     assert "user's own checkout" in gated.edit(f"~/{gated.scene.top.name}/.env")
     assert "another worktree" in gated.edit("../worker/notes.md")
-    assert "cockpit's gate" in gated.edit(gated.post)
+    assert "cockpit's gate" in gated.edit(gated.rules_file)
 
 
 def test_each_file_of_a_patch_counts(gated):
@@ -158,9 +160,9 @@ def test_each_file_of_a_patch_counts(gated):
 def test_it_fails_closed(gated):
     assert "names no file" in gated.hook("before", "path=input.file", input={"other": "notes.md"})
     for broken in ("{", "{}", "[]"):
-        gated.post.write_text(broken)
+        gated.rules_file.write_text(broken)
         assert "cannot check" in gated.edit("notes.md")
-    gated.post.unlink()
+    gated.rules_file.unlink()
     assert "cannot check" in gated.edit("notes.md")
 
 

@@ -1,5 +1,6 @@
 """The help, the generated references and the JSON Schema agree with the code."""
 
+import importlib.metadata
 import json
 import re
 import shlex
@@ -53,7 +54,7 @@ def test_help_lists_every_command_and_version_gives_the_version(project):
     listed = project.run("--help").stdout
     assert all(f"  {command} " in listed for command in COMMANDS)
     version = project.run("--version").stdout.removeprefix("cockpit ").strip()
-    assert f'version = "{version}"' in (CHECKOUT / "pyproject.toml").read_text()
+    assert version == importlib.metadata.version("agent-cockpit")
     assert json.loads(project.run("schema").stdout) == SCHEMA.schema
 
 
