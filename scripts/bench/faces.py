@@ -98,7 +98,7 @@ def _of_the_command_line(project, rounds: int) -> None:
             run=partial(run, tasks),
             plain=lambda n=tasks: [project.ask("plain", "true") for _ in range(n)],
         )
-        row(f"A flow of a command and {tasks} tasks", ms["run"], ms["plain"], "the tasks alone")
+        row(f"A flow of a command and tasks: {tasks}", ms["run"], ms["plain"], "the tasks alone")
 
 
 def _three(work: str, ms: dict[str, float]) -> None:

@@ -17,7 +17,7 @@ from tests.harness import Model, Project, Terminal, free_port, wait_for
 from tests.harness.agents import CLAUDE
 
 PANES = 3
-MOST_ROUNDS = 3
+MOST_ROUNDS = 7
 MOST_FOR_UP, MOST_OVER_PROXY = 1200, 500
 
 
