@@ -51,7 +51,7 @@ def test_a_draft_blocks_and_a_typed_prompt_is_a_task(project):
 def test_an_answer_that_comes_while_the_supervisor_is_dead_is_recorded(project):
     project.up(script("echo began; until [ -e go ]; do sleep 0.05; done; touch ended"))
     task = project.client.send("cli", "work")
-    project.wait_for_screen("cli", "began")
+    project.wait_for_screen("cli", "\nbegan")  # the pane has shown its command from the start
     project.kill_supervisor()
     project.write("go", "")
     wait_for((project.root / "ended").exists)

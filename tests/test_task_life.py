@@ -132,7 +132,7 @@ def test_timeout_without_foreground_works_or_is_named(project):
 def test_a_waiter_outlives_the_supervisor(project):
     project.up(lines_pane())
     task = project.client.send("lines", "say input('go on? ')")
-    project.wait_for_screen("lines", "go on?")
+    project.wait_for_screen("lines", "\ngo on?")
     waiter = project.start("wait", task.id)
     project.kill_supervisor()
     project.run("keys", "lines", "yes", "Enter")
