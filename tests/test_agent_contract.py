@@ -285,11 +285,11 @@ def test_an_answer_that_comes_while_the_supervisor_is_dead_is_recorded(seat):
 
 def test_a_suspended_agent_is_stopped_and_its_task_waits(seat):
     pid = seat.project.pane(seat.name).pid
-    os.killpg(pid, signal.SIGSTOP)
+    os.kill(pid, signal.SIGSTOP)  # of the whole group, the system may give no report
     seat.wait_for_state("stopped", "SIGSTOP")
     task = seat.send(mark := token())
     assert "is stopped" in seat.project.run("wait", task.id, "--timeout", 0.1, code=4).stderr
-    os.killpg(pid, signal.SIGCONT)
+    os.kill(pid, signal.SIGCONT)
     assert seat.project.wait(task).answer == f"answer to {mark}"
 
 

@@ -200,7 +200,7 @@ def test_a_suspended_agents_task_can_be_cancelled(project):
     project.up(lines_pane())
     task = start_sleeping(project, "lines")
     project.client.keys("lines", "C-z")
-    project.wait_for_state("lines", "stopped")
+    project.wait_for_state("lines", "stopped", "SIGSTOP")
     assert project.client.cancel(task.id).state == "cancelled"
     assert project.ask("lines", "next").state == "done"
 
@@ -266,3 +266,15 @@ def test_a_password_that_is_a_word_in_a_panes_name_spoils_no_branch(project):
     assert project.ask("postgres-dba", "touch NOTES.md").branch == "cockpit/postgres-dba"
     project.run("merge", "postgres-dba")
     assert (project.root / "NOTES.md").exists()
+
+
+def test_an_agent_whose_stop_is_never_reported_is_stopped_all_the_same(project):
+    project.up(lines_pane())
+    leader = (agent := psutil.Process(project.pane("lines").pid)).parent()
+    leader.suspend()  # it is the one that would report it
+    wait_for(lambda: leader.status() == psutil.STATUS_STOPPED, "the leader to stop")
+    agent.suspend()
+    project.wait_for_state("lines", "stopped", "kill -CONT")
+    agent.resume()
+    leader.resume()
+    assert project.ask("lines", "hello").answer == "got 5: hello"

@@ -11,7 +11,6 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from cockpit import processes
 from cockpit.agents import agent_class
 from cockpit.agents.base import Launch, Seat
 from cockpit.agents.signals import IDLE, STARTING, Condition
@@ -95,9 +94,7 @@ class PaneRunner:
         self.wake()
 
     def fresh_status(self, queued: int) -> Pane:
-        """A host that has been suspended cannot say so itself."""
-        if (pid := self.status.host_pid) and processes.is_stopped(pid):
-            reason = f"its host is suspended; to go on, kill -CONT {pid}"
+        if reason := symptoms.silently_suspended(self.status):
             return replace(self.status, state=PaneState.STOPPED, reason=reason, queued=queued)
         return replace(self.status, queued=queued) if queued else self.status
 

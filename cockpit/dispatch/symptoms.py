@@ -6,6 +6,7 @@ from collections.abc import Callable
 from cockpit import processes
 from cockpit.agents.signals import Condition
 from cockpit.core.plan import PanePlan
+from cockpit.core.records import Pane
 from cockpit.core.states import PaneState
 from cockpit.pane.view import View
 
@@ -17,6 +18,15 @@ def suspended(by: int, pid: int) -> Condition:
     cause = signal.Signals(by).name
     cure = "press a key in it" if cause == "SIGTSTP" else f"kill -CONT {pid}"
     return Condition(PaneState.STOPPED, f"suspended by {cause}; to go on, {cure}")
+
+
+def silently_suspended(pane: Pane) -> str | None:
+    """No event tells of a host's stop, nor of an agent's while it was starting a child."""
+    if pane.host_pid and processes.is_stopped(pane.host_pid):
+        return f"its host is suspended; to go on, kill -CONT {pane.host_pid}"
+    if pane.pid and pane.state is not PaneState.STOPPED and processes.is_stopped(pane.pid):
+        return f"it is frozen; to go on, kill -CONT -- -{pane.pid}"
+    return None
 
 
 def stalled(
