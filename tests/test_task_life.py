@@ -200,7 +200,7 @@ def test_a_suspended_agents_task_can_be_cancelled(project):
     project.up(lines_pane())
     task = start_sleeping(project, "lines")
     project.client.keys("lines", "C-z")
-    project.wait_for_state("lines", "stopped", "SIGSTOP")
+    project.wait_for_state("lines", "stopped", "press a key")
     assert project.client.cancel(task.id).state == "cancelled"
     assert project.ask("lines", "next").state == "done"
 
