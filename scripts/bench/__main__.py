@@ -7,7 +7,7 @@ import tempfile
 
 from scripts.bench.agents import AGENTS
 from scripts.bench.branches import branches, large_branches
-from scripts.bench.dashboard import dashboard
+from scripts.bench.dashboard import dashboard, dashboard_actions
 from scripts.bench.faces import faces
 from scripts.bench.flows import graphs, stories
 from scripts.bench.hooks import hooks
@@ -20,11 +20,12 @@ from scripts.bench.proxy import plugin, proxy
 from scripts.bench.relay import echo, flood
 from scripts.bench.report import growth, report
 from scripts.bench.starts import proxy_start, starts
+from scripts.bench.steering import audit, steering
 from scripts.bench.timing import line
 
 SECTIONS = {
     "Round trips": [*AGENTS, peer],
-    "Commands": [commands, faces, dashboard],
+    "Commands": [commands, faces, steering, audit, dashboard, dashboard_actions],
     "Starting and stopping": [starts, proxy_start],
     "Hooks and branches": [hooks, branches, large_branches],
     "The host": [echo, flood, panes],

@@ -4,6 +4,7 @@ Codex and Gemini CLI reach it through the proxy, on the bare PTY too. The others
 """
 
 from functools import partial
+from random import Random
 
 from cockpit.agents.base import Route
 from scripts.bench.bare import AT_REST, READY, bare
@@ -52,6 +53,7 @@ def _round_trips(name, project, alone, rounds):
     with connected(project) as tools:
         ms = medians(
             rounds,
+            Random(1),  # Gemini CLI takes 100 ms longer for about every sixth turn
             bare=alone.ask,
             client=lambda: round_trip(project, name, token()),
             rested=alone.ask_and_rest,

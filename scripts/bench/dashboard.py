@@ -7,7 +7,8 @@ import sys
 import time
 from itertools import count, cycle
 
-from scripts.bench.timing import REST_SECONDS, medians, row, timed
+from scripts.bench.faces import SIZES
+from scripts.bench.timing import REST_SECONDS, medians, row, side_by_side, timed
 from tests.harness import Project, Terminal
 
 BARE = """
@@ -38,6 +39,32 @@ def dashboard(rounds: int) -> None:
                 _see(terminal, "? keys")
                 _key(project, terminal, size, rounds)
                 _task_end(project, terminal, size, tasks, rounds)
+
+
+def dashboard_actions(rounds: int) -> None:
+    for size, lines in SIZES.items():
+        with Project() as project:
+            project.up({"name": "worker", "agent": "exec", "command": "sh", "worktree": True})
+            with _terminal(project, "cockpit", "dash") as terminal:
+                _see(terminal, "? keys")
+                trials = [_actions(project, terminal, lines, n) for n in range(min(rounds, 5))]
+        ms = dict(zip(("send", "diff", "merge"), _medians(trials), strict=True))
+        side_by_side(f"From a key to its result in the dashboard, {size}", ms)
+
+
+def _actions(project: Project, terminal: Terminal, lines: int, number: int) -> tuple[float, ...]:
+    def press(keys: str, *texts: str) -> float:
+        time.sleep(REST_SECONDS)
+        return timed(lambda: (terminal.type(keys), _see(terminal, *texts)))
+
+    press("s", "Send to worker")
+    press(text := f"seq {lines} >file{number}", text)
+    sent = press("\r", "Sent to worker")
+    _see(terminal, "1 to merge")
+    shown = press("d", f"+++ b/file{number}")
+    press("\x1b", "? keys")
+    press("m", "merge " + project.client.tasks()[-1].id)
+    return sent, shown, press("y", "Merged", f"{number + 1} ended")
 
 
 def _first_frame(project: Project, size: str, tasks: int, rounds: int) -> None:
@@ -103,5 +130,5 @@ def _see(terminal: Terminal, *texts: str) -> None:
     raise TimeoutError(f"The screen never showed {texts}:\n{terminal.text}")
 
 
-def _medians(pairs: list[tuple[float, float]]) -> list[float]:
+def _medians(pairs: list[tuple[float, ...]]) -> list[float]:
     return [statistics.median(each) for each in zip(*pairs, strict=True)]

@@ -3,7 +3,7 @@
 from functools import partial
 from itertools import count
 
-from scripts.bench.timing import WARM_UP, command, line, medians, python_start, row
+from scripts.bench.timing import WARM_UP, command, medians, python_start, row, side_by_side
 from tests.harness import Project
 from tests.harness.mcp import connected
 
@@ -45,11 +45,11 @@ def _of_tasks(project, tools, rounds: int, size: str, lines: int) -> None:
         left = iter(ids)
         ms = medians(
             rounds,
-            cli=lambda: command(project, "cockpit", operation, next(left))(),
+            CLI=lambda: command(project, "cockpit", operation, next(left))(),
             client=lambda: getattr(client, operation)(next(left)),
-            mcp=lambda: by_mcp(next(left)),
+            MCP=lambda: by_mcp(next(left)),
         )
-        _three(f"`{operation}`, {size}", ms)
+        side_by_side(f"`{operation}`, {size}", ms)
 
     calls = range(3 * (WARM_UP + rounds))
     tasks = [done() for _ in calls]
@@ -67,11 +67,11 @@ def _of_the_shift(project, tools, rounds: int) -> None:
     for operation, named in {"status": {}, "tasks": {}, "peek": {"pane": "plain"}}.items():
         ms = medians(
             rounds,
-            cli=command(project, "cockpit", operation, *named.values()),
+            CLI=command(project, "cockpit", operation, *named.values()),
             client=partial(getattr(project.client, operation), **named),
-            mcp=partial(tools.texts, operation, **named),
+            MCP=partial(tools.texts, operation, **named),
         )
-        _three(f"`{operation}`", ms)
+        side_by_side(f"`{operation}`", ms)
 
 
 def _of_the_command_line(project, rounds: int) -> None:
@@ -99,7 +99,3 @@ def _of_the_command_line(project, rounds: int) -> None:
             plain=lambda n=tasks: [project.ask("plain", "true") for _ in range(n)],
         )
         row(f"A flow of a command and tasks: {tasks}", ms["run"], ms["plain"], "the tasks alone")
-
-
-def _three(work: str, ms: dict[str, float]) -> None:
-    line(f"{work}: CLI / client / MCP", " / ".join(f"{each:,.0f}" for each in ms.values()) + " ms")

@@ -12,7 +12,15 @@ import yaml
 
 from cockpit.models.completion import connect
 from cockpit.models.config import QUIET
-from scripts.bench.timing import command, medians, python_start, round_trip, row, timed
+from scripts.bench.timing import (
+    command,
+    medians,
+    python_start,
+    round_trip,
+    row,
+    side_by_side,
+    timed,
+)
 from tests.harness import Model, Project, chat_pane, free_port, wait_for
 
 ALLOWANCE_MS = 3
@@ -49,6 +57,9 @@ def proxy(rounds: int) -> None:
         for name in ("ask", "health"):
             row(f"`{name}`", ms[name], ms["request"] + ms["python"], "that request + Python")
         row("`doctor`, one `chat` pane", ms["doctor"], ms["python"], "Python")
+        budget = command(project, "cockpit", "budget", "50")
+        ms = medians(rounds, CLI=budget, client=partial(project.client.budget, 60))
+        side_by_side("`budget`", ms)
 
 
 def plugin(rounds: int) -> None:

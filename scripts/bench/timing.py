@@ -5,35 +5,39 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from random import Random
 
 from tests.harness import Project
+
+Work = Callable[[], object]
 
 WARM_UP = 2
 REST_SECONDS = 0.15
 """An agent goes on drawing after it has answered; that must not count against the next in line."""
 
 
-def timed(work: Callable[[], object]) -> float:
+def timed(work: Work) -> float:
     began = time.perf_counter()
     work()
     return (time.perf_counter() - began) * 1000
 
 
-def medians(rounds: int, **works: Callable[[], object]) -> dict[str, float]:
+def medians(rounds: int, dice: Random | None = None, **works: Work) -> dict[str, float]:
+    """With `dice` the order varies, so that what comes at every nth turn hits no one work."""
     times: dict[str, list[float]] = {name: [] for name in works}
     for _ in range(WARM_UP + rounds):
-        for name, work in works.items():
+        for name in dice.sample(list(works), len(works)) if dice else works:
             time.sleep(REST_SECONDS)
-            times[name].append(timed(work))
+            times[name].append(timed(works[name]))
     return {name: statistics.median(taken[WARM_UP:]) for name, taken in times.items()}
 
 
-def command(project: Project, *words: str, stdin: bytes | None = None) -> Callable[[], object]:
+def command(project: Project, *words: str, stdin: bytes | None = None) -> Work:
     options = {"cwd": project.root, "env": project.env, "check": True, "capture_output": True}
     return lambda: subprocess.run(words, input=stdin, **options)
 
 
-def python_start(project: Project) -> Callable[[], object]:
+def python_start(project: Project) -> Work:
     return command(project, sys.executable, "-c", "import typer")
 
 
@@ -61,6 +65,11 @@ def row(
     elif at_least is not None:
         target = f"≥ {shown(at_least)}: {'met' if value >= at_least else '**missed**'}"
     line(work, shown(value), beside, ratio, target)
+
+
+def side_by_side(work: str, ms: dict[str, float]) -> None:
+    """One row for the same work through several interfaces."""
+    line(f"{work}: {' / '.join(ms)}", " / ".join(f"{each:,.0f}" for each in ms.values()) + " ms")
 
 
 def line(work: str, value: str = "", beside: str = "", ratio: str = "", target: str = "") -> None:
