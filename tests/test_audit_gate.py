@@ -104,3 +104,8 @@ def test_the_next_audit_adds_to_the_ledger(tmp_path):
     bugs = record(tmp_path, "c.md").bugs
     assert [bug.severity for bug in bugs] == ["high", "medium"]
     assert [(bug.id, bug.findings) for bug in bugs] == [("B2", ["c.md"]), ("B1", ["a.md", "b.md"])]
+
+
+def test_a_check_in_a_folder_with_no_audit_says_so_and_writes_nothing(tmp_path):
+    assert "There is no audit/run.sh" in examine(tmp_path, needs_baseline=False)["report"]
+    assert not [*tmp_path.iterdir()]

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from cockpit.audit.records import load_record
 from cockpit.core.errors import BadInput, suggest
+from cockpit.core.files import save_text
 from cockpit.core.records import Json
 from cockpit.core.secrets import Redactor
 
@@ -65,8 +66,7 @@ class BugLedger(BaseModel):
         """The open ones first, and of those the worst."""
         ranks = get_args(Severity)
         self.bugs.sort(key=lambda bug: (bug.state != "open", ranks.index(bug.severity)))
-        (path := root / LEDGER).parent.mkdir(exist_ok=True)
-        path.write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        save_text(root / LEDGER, self.model_dump_json(indent=2) + "\n")
 
     def bug(self, bug_id: str) -> Bug:
         by_id = {bug.id: bug for bug in self.bugs}

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from cockpit.audit.bugs import Bug, BugLedger
 from cockpit.audit.records import load_coverage
-from cockpit.audit.report import write_report
+from cockpit.audit.report import REPORT, in_markdown
 from cockpit.audit.results import Case, Result, run_tests
 from cockpit.core.errors import CockpitError
+from cockpit.core.files import save_text
 from cockpit.core.records import Json
 from cockpit.core.secrets import Redactor
 
@@ -45,8 +46,10 @@ def examine(root: Path, *, needs_baseline: bool) -> Json:
         gaps.append("Every cell of the grid was skipped, so nothing was examined.")
     gaps += [f"The finding {name} has not been triaged." for name in ledger.untriaged(root)]
     gaps = [*map(Redactor(), gaps)]
-    ledger.save(root)
-    report = write_report(root, ledger, passing, gaps, cells)
+    report = in_markdown(ledger, passing, gaps, cells)
+    if (file := root / REPORT).parent.is_dir():  # in any other folder it leaves nothing behind
+        ledger.save(root)
+        save_text(file, report)
     serious = [bug.model_dump() for bug in ledger.bugs if bug.is_serious]
     return {"gaps": gaps, "serious": serious, "skipped": skipped, "report": report}
 

@@ -1,7 +1,6 @@
 """The audit's report, in Markdown."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from cockpit.audit.bugs import BugLedger
 from cockpit.audit.records import Cell
@@ -10,12 +9,8 @@ from cockpit.core.text import headline
 REPORT = "audit/REPORT.md"
 
 
-def write_report(
-    root: Path, ledger: BugLedger, passing: int, gaps: list[str], cells: list[Cell]
-) -> str:
-    report = "\n".join(_lines(ledger, passing, gaps, cells)) + "\n"
-    (root / REPORT).write_text(report, encoding="utf-8")
-    return report
+def in_markdown(ledger: BugLedger, passing: int, gaps: list[str], cells: list[Cell]) -> str:
+    return "\n".join(_lines(ledger, passing, gaps, cells)) + "\n"
 
 
 def _lines(ledger: BugLedger, passing: int, gaps: list[str], cells: list[Cell]) -> Iterator[str]:
