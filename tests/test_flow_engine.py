@@ -87,6 +87,20 @@ def test_fan_out_keeps_its_order_and_parallel_limits_it(project):
     assert max(sum(o.started <= s.started < o.ended for o in steps) for s in steps) == 2
 
 
+def test_each_inside_each_is_refused_before_it_floods_the_panes(project):
+    flow = """
+        steps:
+          items: {run: seq 71}
+          outer:
+            each: items
+            steps:
+              inner: {role: doer, each: items, text: "true"}
+    """
+    before = len(project.client.tasks())
+    assert "5,041 steps, over the limit of 5,000" in finish(project, start(project, flow)).error
+    assert len(project.client.tasks()) == before
+
+
 def test_repeat_is_bounded_and_ends_early(project):
     flow = """
         options: {stop: "3"}

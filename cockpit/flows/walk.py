@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 
 from cockpit.core.errors import BadInput
@@ -14,6 +15,10 @@ from cockpit.flows.doing import Doer
 from cockpit.flows.progress import StepFailed
 from cockpit.flows.schema import MAX_STEPS, Flow, Step
 from cockpit.flows.templates import Scope, as_text, evaluate, render
+
+_MOST_AT_ONCE = 5000
+_copies = ContextVar("copies", default=1)
+"""How many of the current step there are, through each `each` around it."""
 
 
 class Skipped(StepFailed):
@@ -102,6 +107,12 @@ class _Walk:
         items = step.items(scope)
         if len(items) > (most := step.most or MAX_STEPS):
             raise BadInput(f"`each` has {len(items)} items, over the limit of {most}")
+        if (copies := _copies.get() * len(items)) > _MOST_AT_ONCE:
+            raise BadInput(
+                f"with those around it, `each` makes {copies:,} steps, "
+                f"over the limit of {_MOST_AT_ONCE:,}"
+            )
+        _copies.set(copies)
         jobs = {
             f"{name}[{number}]": self._once(f"{name}[{number}]", step, {**scope, "item": item})
             for number, item in enumerate(items, start=1)
