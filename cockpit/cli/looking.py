@@ -46,7 +46,7 @@ def show(task_id: str, turns: bool, as_json: bool) -> None:
         output.print_text(f"\n── Turn {number}: {turn.kind}, to {turn.pane or turn.target}")
         output.print_text(f"{turn.text or task.text}\n\n── {turn.state}")
         output.print_text(turn.answer or turn.error or "")
-    if task.state in (TaskState.FAILED, TaskState.INTERRUPTED):
+    if task.state.went_wrong:
         output.note(f"\n{task.how_to_retry}")
 
 

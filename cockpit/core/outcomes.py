@@ -8,7 +8,7 @@ def trouble(task: Task) -> tuple[str, str | None] | None:
     """What is wrong with it, and why."""
     if task.verdict == Verdict.BLOCKED:
         return "blocked", task.error
-    if task.state in (TaskState.FAILED, TaskState.INTERRUPTED):
+    if task.state.went_wrong:
         return str(task.state), task.error
     if task.state is not TaskState.DONE or task.landed == "discarded":
         return None

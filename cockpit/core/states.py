@@ -37,6 +37,10 @@ class TaskState(StrEnum):
     def final(self) -> bool:
         return self not in NEXT_STATES
 
+    @property
+    def went_wrong(self) -> bool:
+        return self in (TaskState.FAILED, TaskState.INTERRUPTED)
+
 
 class StepState(StrEnum):
     """Of a step of a flow. A run has the states of a task."""

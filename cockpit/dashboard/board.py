@@ -92,7 +92,7 @@ class Board:
 
     @property
     def failed_runs(self) -> int:
-        return sum(map(has_failed, self.runs.values()))
+        return sum(run.state.went_wrong for run in self.runs.values())
 
     @property
     def targets(self) -> list[str]:
@@ -102,10 +102,6 @@ class Board:
 
 def waiting(run: Run) -> list[StepRecord]:
     return [step for step in run.steps if step.state is StepState.WAITING]
-
-
-def has_failed(run: Run) -> bool:
-    return run.state in (TaskState.FAILED, TaskState.INTERRUPTED)
 
 
 def _rank(pane: Pane) -> tuple[bool, bool]:

@@ -6,7 +6,7 @@ from cockpit.core.outcomes import trouble
 from cockpit.core.records import Pane, Run, Task
 from cockpit.core.states import PaneState, StepState, needs_human
 from cockpit.core.text import headline, listing, money, printable, span
-from cockpit.dashboard.board import Board, Group, Spend, has_failed, waiting
+from cockpit.dashboard.board import Board, Group, Spend, waiting
 from cockpit.dashboard.table import Cell, Column
 from cockpit.observer.wording import many, rounded
 
@@ -106,7 +106,7 @@ def run_row(run: Run, board: Board) -> list[Cell]:
     state: Cell = run.state, "dim" if run.state.final else "cyan"
     if waiting(run):
         state = "waiting", _CALLING
-    elif has_failed(run):
+    elif run.state.went_wrong:
         state = run.state, _OF_GROUPS[Group.ATTENTION]
     elif run.id in board.work:
         state = Group.TO_MERGE, _OF_GROUPS[Group.TO_MERGE]

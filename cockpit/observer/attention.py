@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from cockpit.core.outcomes import trouble
 from cockpit.core.records import OBSERVER, Branch, Json, Pane, Run, Task, is_run
-from cockpit.core.states import StepState, TaskState, needs_human
+from cockpit.core.states import StepState, needs_human
 from cockpit.core.text import headline
 from cockpit.ledger import Event
 from cockpit.work.names import label_of
@@ -76,7 +76,7 @@ def _named(run: Run) -> Json:
 def _runs(runs: Sequence[Run]) -> Iterator[Json]:
     for run in runs:
         named = _named(run)
-        if run.state in (TaskState.FAILED, TaskState.INTERRUPTED):
+        if run.state.went_wrong:
             yield _item(str(run.state), None, None, run.error or "no reason") | named
         elif not run.state.final and any(step.state is StepState.WAITING for step in run.steps):
             yield _item("waiting", None, None, f"It waits for: cockpit approve {run.id}") | named

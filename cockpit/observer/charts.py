@@ -9,6 +9,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from cockpit.core.records import Json
+from cockpit.core.states import TaskState
 from cockpit.core.text import headline, span
 from cockpit.observer.wording import moment
 
@@ -97,7 +98,7 @@ def lanes(figures: Json, axis: Axis) -> Iterator[tuple[str, list[Mark], list[Mar
 
 def _kind(turn: Json, task: Json, *, is_last: bool) -> str:
     if is_last and task["state"] != "done":
-        return "failed" if task["state"] in ("failed", "interrupted") else "open"
+        return "failed" if TaskState(task["state"]).went_wrong else "open"
     return str(turn["kind"]) if turn["kind"] in ("repair", "escalation") else "done"
 
 

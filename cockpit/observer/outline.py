@@ -215,7 +215,7 @@ def _task_row(task: Json) -> list[str]:
         task["pane"] or task["target"],
         task["state"],
         task["verdict"] or "",
-        task["landed"] or ("unmerged" if task["branch"] and task["commit"] else ""),
+        task["work"] or "",
         span(task["seconds"]) if task["route"] else "",
         money(task["cost_usd"]) if counted else "",
         wording.rounded(task["tokens_in"] + task["tokens_out"]) if counted else "",

@@ -95,6 +95,7 @@ class _Report:
         return [
             task.to_json()
             | {
+                "work": task.work,
                 "commits": commits[task.id],
                 "route": list(dict.fromkeys(turn["pane"] for turn in turns[task.id])),
                 "seconds": round(sum(t["ended"] - t["started"] for t in turns[task.id]), 3),
