@@ -1,17 +1,19 @@
-"""Knows whether a check failed in the user's own checkout before a task changed it.
+"""Knows whether a check failed before a task changed anything.
 
-Afterwards only a copy can be asked, and that fails for want of ignored files such as a `.venv`.
-So where there are any, the check runs beforehand, once for each state of the checkout.
+For work in a worktree, a copy of the commit is asked afterwards. A copy of the user's own checkout
+may fail for want of ignored files such as a `.venv`. So where there are any, the check runs
+there beforehand, once for each state of the checkout.
 """
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Callable
 
 from cockpit.core.plan import PanePlan
 from cockpit.work.threads import in_thread
 from cockpit.work.workshop import Workshop
 
-_Key = tuple[str, str, str]
+_Key = tuple[str, str, str | None, str]
 
 
 class Baselines:
@@ -20,6 +22,7 @@ class Baselines:
         self._passed: dict[_Key, bool] = {}
         self._left_to_a_copy: set[_Key] = set()
         self._taking = asyncio.Lock()
+        self._copying: dict[_Key, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def take(self, command: str, pane: PanePlan, say: Callable[[str], None]) -> str:
         """Returns the snapshot that the task starts from."""
@@ -36,19 +39,27 @@ class Baselines:
             self.note(snapshot, command, pane, outcome.passed)
             return snapshot
 
-    def note(self, snapshot: str, command: str, pane: PanePlan, passed: bool) -> None:
-        self._passed[_key(snapshot, command, pane)] = passed
+    def note(self, commit: str, command: str, pane: PanePlan, passed: bool) -> None:
+        self._passed[_key(commit, command, pane)] = passed
 
-    async def failed_at(self, snapshot: str, command: str, pane: PanePlan) -> bool:
+    async def failed_in_checkout(self, snapshot: str, command: str, pane: PanePlan) -> bool:
         """False if nothing tells."""
-        if (key := _key(snapshot, command, pane)) in self._passed:
-            return not self._passed[key]
-        can_tell = key in self._left_to_a_copy or await self._a_copy_will_do()
-        return can_tell and await self._workshop.fails_at(snapshot, command, pane)
+        key = _key(snapshot, command, pane)
+        can_tell = key in self._passed or key in self._left_to_a_copy
+        if not (can_tell or await self._a_copy_will_do()):
+            return False
+        return await self.failed_at(snapshot, command, pane)
+
+    async def failed_at(self, commit: str, command: str, pane: PanePlan) -> bool:
+        async with self._copying[key := _key(commit, command, pane)]:  # many may ask at once
+            if key not in self._passed:
+                async with self._workshop.scratch(".baseline", commit) as tree:
+                    self._passed[key] = (await self._workshop.check(command, pane, tree)).passed
+        return not self._passed[key]
 
     async def _a_copy_will_do(self) -> bool:
         return await in_thread(self._workshop.repository.can_be_copied, self._workshop.caches)
 
 
-def _key(snapshot: str, command: str, pane: PanePlan) -> _Key:
-    return snapshot, command, repr(pane.env)
+def _key(commit: str, command: str, pane: PanePlan) -> _Key:
+    return commit, command, pane.recipe.setup, repr(pane.env)

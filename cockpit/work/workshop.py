@@ -44,7 +44,6 @@ class Workshop:
         self.caches = sorted({pattern for name in agents for pattern in agent_class(name).caches})
         self._running = asyncio.Semaphore(plan.checks_at_once)
         self._scratch: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._baselines: dict[tuple[str, ...], bool] = {}
         self._orphans: asyncio.Future[None] | None = None
 
     def worktree(self, name: str) -> Worktree:
@@ -111,14 +110,6 @@ class Workshop:
     def stand_in(self, name: str) -> PanePlan:
         """A pane that has nothing but the layout's own recipe."""
         return PanePlan(name, "", str(self.paths.root), "none", recipe=self.plan.recipe)
-
-    async def fails_at(self, commit: str, command: str, pane: PanePlan) -> bool:
-        key = commit, command, pane.recipe.setup or "", repr(pane.env)
-        async with self._scratch[repr(key)]:  # several tasks may ask the same at once
-            if key not in self._baselines:
-                async with self.scratch(".baseline", commit) as tree:
-                    self._baselines[key] = not (await self.check(command, pane, tree)).passed
-        return self._baselines[key]
 
     @asynccontextmanager
     async def scratch(self, name: str, commit: str) -> AsyncIterator[Worktree]:
