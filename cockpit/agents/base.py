@@ -155,8 +155,12 @@ class Agent(ABC):
         """If the draft in `view` is that task's text and nothing else, remove it."""
         return False
 
-    async def forget(self, task_id: str, view: View) -> None:  # noqa: B027
-        """Keep a task that failed or was cancelled from reaching the model with the next one."""
+    async def forget(self, task_id: str, view: View) -> bool:
+        """Keep a task that failed or was cancelled from reaching the model with the next one.
+
+        False if it must be tried again at a later view, as when the human typed meanwhile.
+        """
+        return True
 
     async def start_over(self, view: View) -> bool:
         """Begin an empty conversation. False if it must be tried again at a later view."""

@@ -5,9 +5,10 @@ from collections.abc import Callable
 
 from cockpit.agents.refusals import is_outage
 from cockpit.agents.signals import Condition, Failed, Limited
-from cockpit.core.records import Json, Turn
+from cockpit.core.records import Turn
 from cockpit.core.states import PaneState, TurnKind
 from cockpit.core.text import headline
+from cockpit.dispatch.memory import Held, Memory
 from cockpit.pane.view import View
 
 OUTAGE_TRIES = 5
@@ -18,7 +19,7 @@ _SHORTEST, _FIRST_GUESS, _LONGEST_GUESS = 1, 60, 900
 class Hold:
     """Ends at a set time, or when the human presses Enter in the pane."""
 
-    def __init__(self, memory: Json, wake: Callable[[float], None]) -> None:
+    def __init__(self, memory: Memory, wake: Callable[[float], None]) -> None:
         self._memory, self._wake = memory, wake
 
     def after(self, refusal: Failed | Limited, turn: Turn, view: View | None) -> bool:
@@ -33,7 +34,7 @@ class Hold:
         else:
             return False
         if view:
-            held = {"error": headline(refusal.error, 200), "enters": view.enters, "until": until}
+            held = Held(error=headline(refusal.error, 200), enters=view.enters, until=until)
             self._memory |= {"hold": held, "refusals": in_a_row + 1}
         return again
 

@@ -3,12 +3,14 @@
 import copy
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 from cockpit.agents.base import Agent, Seat
 from cockpit.agents.signals import Accepted, Ending, Failed, Finished, Interrupted, Limited
 from cockpit.core.records import HUMAN, Turn, new_id
 from cockpit.core.states import TaskState
 from cockpit.dispatch.hold import Hold
+from cockpit.dispatch.memory import Memory
 from cockpit.dispatch.steward import Steward
 from cockpit.dispatch.tokens import TokenCounter
 from cockpit.ledger import Assignment, Ledger
@@ -23,7 +25,7 @@ class Tracker:
     def __init__(self, ledger: Ledger, adapter: type[Agent], seat: Seat, steward: Steward) -> None:
         self._ledger, self._steward = ledger, steward
         self._plan, self._host, self._wake = seat.plan, seat.host, seat.wake
-        self._saved = ledger.memory(self._plan.name)
+        self._saved = cast(Memory, ledger.memory(self._plan.name))
         self._memory = copy.deepcopy(self._saved)
         self.agent = adapter(seat, self._memory.setdefault("agent", {}))
         self.tokens = TokenCounter(ledger, self.agent)

@@ -112,8 +112,8 @@ class Turns(Tracker):
         if condition == DRAFT:
             return condition
         if unwanted := self._memory.get("forget"):
-            await self.agent.forget(unwanted, view)
-            del self._memory["forget"]
+            if await self.agent.forget(unwanted, view):
+                del self._memory["forget"]
             self._memory |= {"leftover": unwanted, "letters": view.letters}
             self._wake(0)
             return self._hold.condition(view) or BUSY

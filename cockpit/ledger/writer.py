@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -77,7 +77,7 @@ class Ledger(RunBook):
         query = "SELECT memory FROM panes WHERE shift = ? AND name = ?"
         return dict(json.loads(self._sql(query, self.shift_id, pane)[0][0]))
 
-    def remember(self, pane: str, memory: Json) -> None:
+    def remember(self, pane: str, memory: Mapping[str, object]) -> None:
         with self.transaction(durable=False):
             update = "UPDATE panes SET memory = ? WHERE shift = ? AND name = ?"
             self._sql(update, json.dumps(memory), self.shift_id, pane)

@@ -137,9 +137,9 @@ class Aider(Agent):
             return False
         return await self.host.press(CTRL_C, None)
 
-    async def forget(self, task_id: str, view: View) -> None:
+    async def forget(self, task_id: str, view: View) -> bool:
         # aider can drop nothing less than the whole chat. The files stay in it.
-        await self._clear("/clear", view)
+        return await self._clear("/clear", view)
 
     async def start_over(self, view: View) -> bool:
         return await self._clear("/reset", view)

@@ -166,11 +166,12 @@ class ClaudeCode(Agent):
         await self.host.until(lambda v: v.guard != view.guard, 5)
         return True
 
-    async def forget(self, task_id: str, view: View) -> None:
+    async def forget(self, task_id: str, view: View) -> bool:
         if await rewind(self.host, task_id, view):
             await self.clear_leftover(task_id, await self.host.look())
-        elif (now := await self.host.look()).guard == view.guard:
-            await self.start_over(now)
+            return True
+        now = await self.host.look()
+        return now.guard == view.guard and await self.start_over(now)
 
     async def start_over(self, view: View) -> bool:
         if cleared := await self.enter("/clear", view):

@@ -138,14 +138,13 @@ class Codex(Agent):
         # In an empty box, Ctrl-C would end Codex.
         return bool(await Steps(self.host, view).press(CTRL_C, is_ours, lambda v: not is_ours(v)))
 
-    async def forget(self, task_id: str, view: View) -> None:
+    async def forget(self, task_id: str, view: View) -> bool:
         rewound = await rewind(self.host, task_id, view)
         if (now := await self.host.look()).keys != view.keys:
-            return
+            return rewound
         if rewound:
             await self.clear_leftover(task_id, now)
-        elif await self.condition(now) == IDLE:
-            await self.start_over(now)
+        return rewound or (await self.condition(now) == IDLE and await self.start_over(now))
 
     async def start_over(self, view: View) -> bool:
         if not await self.enter(Keystrokes("/clear", dialogs=screen.DIALOG_HINTS), view):

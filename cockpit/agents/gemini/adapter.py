@@ -131,17 +131,16 @@ class Gemini(Agent):
             return False
         return bool(await Steps(self.host, view).press(CTRL_C, may_clear, screen.is_empty))
 
-    async def forget(self, task_id: str, view: View) -> None:
+    async def forget(self, task_id: str, view: View) -> bool:
         # It takes a prompt back by itself, unless a tool has run.
         if not self._transcript.has_task(task_id):
-            return
+            return True
         rewound = await rewind(self, task_id, view)
         if (now := await self.host.look()).keys != view.keys:
-            return
+            return rewound
         if rewound:
             await self.clear_leftover(task_id, now)
-        elif screen.is_empty(now):
-            await self.start_over(now)
+        return rewound or (screen.is_empty(now) and await self.start_over(now))
 
     async def start_over(self, view: View) -> bool:
         if cleared := await run_command(self, "/clear", view):

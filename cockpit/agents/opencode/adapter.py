@@ -126,9 +126,10 @@ class OpenCode(Agent):
     async def clear_leftover(self, task_id: str, view: View) -> bool:
         return await self._tell("clear", task_id)
 
-    async def forget(self, task_id: str, view: View) -> None:
+    async def forget(self, task_id: str, view: View) -> bool:
         if not await self._tell("forget", task_id):
             raise CockpitError(f"OpenCode does not answer: cockpit restart {self.seat.plan.name}")
+        return True
 
     async def start_over(self, view: View) -> bool:
         if not await self._tell("startOver"):
