@@ -269,12 +269,14 @@ def test_a_password_that_is_a_word_in_a_panes_name_spoils_no_branch(project):
 
 
 def test_an_agent_whose_stop_is_never_reported_is_stopped_all_the_same(project):
-    project.up(lines_pane())
-    leader = (agent := psutil.Process(project.pane("lines").pid)).parent()
+    project.up(lines_pane(count=2))
+    leader = (agent := psutil.Process(project.pane("lines-1").pid)).parent()
     leader.suspend()  # it is the one that would report it
     wait_for(lambda: leader.status() == psutil.STATUS_STOPPED, "the leader to stop")
     agent.suspend()
-    project.wait_for_state("lines", "stopped", "kill -CONT")
+    project.wait_for_state("lines-1", "stopped", "kill -CONT")
+    assert [project.ask("lines", "hi").pane for _ in range(2)] == ["lines-2", "lines-2"]
+    waiting = project.client.send("lines-1", "hello")
     agent.resume()
+    assert project.wait(waiting).answer == "got 5: hello"
     leader.resume()
-    assert project.ask("lines", "hello").answer == "got 5: hello"

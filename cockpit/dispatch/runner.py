@@ -5,7 +5,6 @@ import logging
 import shutil
 import signal
 import time
-import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -133,8 +132,7 @@ class PaneRunner:
     async def _recover(self, error: Exception) -> None:
         """Say what went wrong, and start over from what the ledger has."""
         if self.status.reason != (reason := self._ledger.redact(str(error) or repr(error))):
-            trace = "".join(traceback.format_exception(error))
-            log.error("pane %s: %s", self.plan.name, self._ledger.redact(trace))
+            log.error("pane %s failed", self.plan.name, exc_info=error)
         self.status = replace(self.status, state=PaneState.UNKNOWN, reason=reason)
         self.on_change()
         self.has_looked.set()
@@ -157,12 +155,10 @@ class PaneRunner:
         self._start_at = None
         if (view.stop_signal or view.fault) and self.turns and self.turns.must_stop():
             await (self.host.end_agent() if view.fault else self.host.resume_agent())
-        if view.stop_signal or view.fault:
+        is_free = bool(self.turns and not self.turns.current)
+        if halt := symptoms.halted(view, is_free, self.wake):
             self.steward.let_go()
-        if view.stop_signal:
-            return symptoms.suspended(view.stop_signal, view.pid)
-        if view.fault:
-            return Condition(PaneState.UNKNOWN, view.fault)
+            return halt
         if not self.turns:
             return IDLE
         condition = await self.turns.advance(view, self.obstacle())

@@ -14,18 +14,31 @@ _STALL_SECONDS = 0.5
 _LAST_LINES = 6
 
 
-def suspended(by: int, pid: int) -> Condition:
-    cause = signal.Signals(by).name
-    cure = "press a key in it" if cause == "SIGTSTP" else f"kill -CONT {pid}"
-    return Condition(PaneState.STOPPED, f"suspended by {cause}; to go on, {cure}")
+def halted(view: View, is_free: bool, wake: Callable[[float], None]) -> Condition | None:
+    """An agent that `is_free` may be given a task next, so the host's word is not enough."""
+    if view.stop_signal:
+        cause = signal.Signals(view.stop_signal).name
+        cure = "press a key in it" if cause == "SIGTSTP" else f"kill -CONT {view.pid}"
+        return Condition(PaneState.STOPPED, f"suspended by {cause}; to go on, {cure}")
+    if view.fault:
+        return Condition(PaneState.UNKNOWN, view.fault)
+    if is_free and (reason := _frozen(view.pid)):
+        wake(_STALL_SECONDS)  # nor will an event tell when it goes on
+        return Condition(PaneState.STOPPED, reason)
+    return None
 
 
 def silently_suspended(pane: Pane) -> str | None:
-    """No event tells of a host's stop, nor of an agent's while it was starting a child."""
+    """What has happened since the pane was last looked at, with no event to tell of it."""
     if pane.host_pid and processes.is_stopped(pane.host_pid):
         return f"its host is suspended; to go on, kill -CONT {pane.host_pid}"
-    if pane.pid and pane.state is not PaneState.STOPPED and processes.is_stopped(pane.pid):
-        return f"it is frozen; to go on, kill -CONT -- -{pane.pid}"
+    return None if pane.state is PaneState.STOPPED else _frozen(pane.pid)
+
+
+def _frozen(pid: int | None) -> str | None:
+    """The system does not report the stop of a process that was just starting a child."""
+    if pid and processes.is_stopped(pid):
+        return f"it is frozen; to go on, kill -CONT -- -{pid}"
     return None
 
 
