@@ -8,6 +8,8 @@ import psutil
 import pytest
 
 from cockpit import processes
+from cockpit.connection import Connection
+from cockpit.core.errors import CockpitError
 from tests.harness import Project, Terminal, lines_pane, require, token, wait_for
 from tests.harness.agents import CLAUDE
 from tests.harness.project import TOOLS
@@ -223,3 +225,12 @@ def test_down_spares_a_tmux_server_that_an_agent_started(project):
     tmux(project, "new-session", "-d", "-s", "mine", socket=theirs)
     project.run("down")
     assert "mine" in tmux(project, "list-sessions", socket=theirs)
+
+
+def test_a_fault_of_the_supervisor_is_told_and_logged_without_a_secret(project):
+    project.env["MY_API_KEY"] = key = "not-for-the-log"
+    project.up(lines_pane())
+    with pytest.raises(CockpitError, match=r"supervisor failed.*redacted") as told:
+        Connection(project.paths, print).call("status", **{key: 1})
+    log = project.paths.log.read_text()
+    assert "Traceback" in log and "[redacted]" in log and key not in log + str(told.value)

@@ -1,13 +1,12 @@
 """Carries out the single steps of a run: a task, a model's answer, a command, an approval."""
 
 import asyncio
-import threading
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import takewhile
 
+from cockpit.core.errors import CockpitError
 from cockpit.core.plan import Plan
 from cockpit.core.records import HUMAN, Json, Task, new_id
 from cockpit.core.states import StepState, TaskState
@@ -20,9 +19,7 @@ from cockpit.flows.expect import Reader
 from cockpit.flows.progress import Progress, StepFailed
 from cockpit.gate.rights import Caller
 from cockpit.ledger import Event
-from cockpit.models.catalog import Catalog
 from cockpit.work.merging import Merger, NotMerged
-from cockpit.work.threads import in_own_thread
 from cockpit.work.workshop import Workshop
 
 _TRIES = 3
@@ -38,8 +35,8 @@ class Stage:
     dispatcher: Dispatcher
     workshop: Workshop
     merger: Merger
-    access: Callable[[str, bool], Awaitable[Json]]
-    """The proxy's address and key for a model, which may have to see images."""
+    complete: Callable[[str, str, str, Sequence[str]], Awaitable[tuple[str, float | None]]] | None
+    """Puts a text, a role and images to a plain model, and gives its answer and cost."""
     count_everything: Callable[[], Awaitable[None]]
     """Brings the ledger's costs up to date."""
     delay: Callable[[Task], str | None]
@@ -188,26 +185,12 @@ class Crew:
         return Order(new_id(), target, text, brief.images, brief.check, brief.continues, terms)
 
     async def _completion(self, name: str, brief: Brief, model: str) -> str:
-        from cockpit.models.completion import Completion, connect, user_message  # httpx is large
-
+        if not (complete := self.stage.complete):
+            raise CockpitError(f"This cockpit has no proxy, and so no model {model}.")
         text = clean_task(printable(f"{brief.text}\n\n{brief.more}".strip()))
         self.progress.note(name, target=model, text=text)
-        role = [{"role": "system", "content": brief.part.text}] if brief.part.text else []
-        access, given_up = await self.stage.access(model, bool(brief.images)), threading.Event()
-
-        def complete() -> tuple[str, tuple[int, int] | None]:
-            with connect(access["url"], access["key"]) as proxy:
-                completion = Completion(proxy, model, [*role, user_message(text, brief.images)])
-                pieces = takewhile(lambda _: not given_up.is_set(), completion)
-                return "".join(pieces), completion.tokens
-
-        try:
-            answer, tokens = await in_own_thread(complete)
-        finally:
-            given_up.set()
-        serving = Catalog(self.stage.plan).serving(model)
-        if tokens and serving and (price := serving[0].price):
-            self.progress.note(name, cost_usd=tokens[0] * price[0] + tokens[1] * price[1])
+        answer, cost = await complete(model, text, brief.part.text, brief.images)
+        self.progress.note(name, cost_usd=cost)
         return answer
 
 

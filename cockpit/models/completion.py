@@ -1,6 +1,7 @@
 """One streamed chat completion through a proxy."""
 
 import base64
+import codecs
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -46,6 +47,8 @@ class Completion:
 
     def __iter__(self) -> Iterator[str]:
         ending, said = None, False
+        # JSON counts in UTF-16, so a piece may end in half an emoji.
+        whole = codecs.getincrementaldecoder("utf-16-le")(errors="replace").decode
         for event in self._events():
             if error := event.get("error"):
                 raise CockpitError(error_message(error))
@@ -55,7 +58,7 @@ class Completion:
                 ending = choice.get("finish_reason") or ending
                 if piece := choice.get("delta", {}).get("content"):
                     said = True
-                    yield piece
+                    yield whole(piece.encode("utf-16-le", "surrogatepass"))
         if ending is None:
             raise CockpitError("The answer broke off before its end. Ask again.")
         if ending == "content_filter" or not said:

@@ -3,12 +3,10 @@
 import asyncio
 import fcntl
 import gc
-import logging
 import os
 import resource
 import socket
 import sys
-from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
 from cockpit.core.paths import Paths
@@ -24,8 +22,6 @@ async def main(root: str, home: str, socket_fd: str, lock_fd: str) -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if soft < 1024:
         resource.setrlimit(resource.RLIMIT_NOFILE, (1024, hard))
-    handler = RotatingFileHandler(paths.log, maxBytes=1 << 20, backupCount=1, delay=True)
-    logging.basicConfig(handlers=[handler], format="%(asctime)s %(name)s %(message)s")
     gc.disable()  # among modules it finds nothing, now or at the exit
     from cockpit.supervisor.server import Server
 

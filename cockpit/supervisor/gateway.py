@@ -1,8 +1,10 @@
 """The shift's way to its models: the proxy, Ollama, the accounts and the budgets."""
 
 import asyncio
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import takewhile
 
 from cockpit.agents.base import Route
 from cockpit.agents.signals import Condition, blocked
@@ -12,7 +14,7 @@ from cockpit.core.errors import BadInput, CockpitError, Refused, suggest
 from cockpit.core.gaps import refuse_if_fatal
 from cockpit.core.paths import Paths
 from cockpit.core.plan import PanePlan, Plan
-from cockpit.core.records import Json
+from cockpit.core.records import HUMAN, Json
 from cockpit.core.states import PaneState
 from cockpit.ledger import Ledger, Usage
 from cockpit.models.abilities import VISION, inability, lacking
@@ -22,6 +24,7 @@ from cockpit.models.checks import unknown_prices
 from cockpit.models.keys import proxy_variables
 from cockpit.models.ollama import OllamaUnreachable, start_servers
 from cockpit.models.proxy import Access, Proxy
+from cockpit.work.threads import in_own_thread
 
 
 class Gateway:
@@ -113,6 +116,30 @@ class Gateway:
             raise Refused(refusal)
         await self._settled()
         return {"url": self.access.url, "key": self.access.keys[asker]}
+
+    async def complete(
+        self, model: str, text: str, role: str = "", images: Sequence[str] = ()
+    ) -> tuple[str, float | None]:
+        """A plain model's answer, and its cost if that is known. It can be cancelled."""
+        from cockpit.models.completion import Completion, connect, user_message  # httpx is large
+
+        if images:
+            await self.check_vision(model)
+        access, given_up = await self.access_for(model, HUMAN), threading.Event()
+        system = [{"role": "system", "content": role}] if role else []
+
+        def ask() -> tuple[str, tuple[int, int] | None]:
+            with connect(**access) as proxy:
+                completion = Completion(proxy, model, [*system, user_message(text, images)])
+                pieces = takewhile(lambda _: not given_up.is_set(), completion)
+                return "".join(pieces), completion.tokens
+
+        try:
+            answer, tokens = await in_own_thread(ask)
+        finally:
+            given_up.set()
+        price = next((each.price for each in self._catalog.serving(model)), None)
+        return answer, tokens[0] * price[0] + tokens[1] * price[1] if tokens and price else None
 
     async def health(self, seconds: float) -> list[Json]:
         from cockpit.models.health import probe_models  # httpx is large, and needed only here

@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 import socket
-import traceback
 from contextlib import suppress
 from typing import NoReturn
 
@@ -17,6 +16,7 @@ from cockpit.core.paths import Paths
 from cockpit.core.records import Json
 from cockpit.supervisor.callers import Peer
 from cockpit.supervisor.closing import end_leftovers
+from cockpit.supervisor.log import log_to
 from cockpit.supervisor.operations import OPERATIONS, Request
 from cockpit.supervisor.state import Supervisor
 
@@ -32,8 +32,11 @@ class Server:
         self._working: set[asyncio.Task[None]] = set()
         self._yet_to_ask: set[asyncio.StreamWriter] = set()
         self._finished = asyncio.Event()
+        self._supervisor: Supervisor | CockpitError | None = None
+        log_to(paths.log, self._redact)
         # An `up` that is refused before it asks for anything leaves no ledger behind.
-        self._supervisor = self._load() if paths.ledger.exists() else None
+        if paths.ledger.exists():
+            self._supervisor = self._load()
 
     def _load(self) -> Supervisor | CockpitError:
         try:
@@ -88,8 +91,8 @@ class Server:
             reply = {"result": await operation(asked, **request["arguments"])}
         except CockpitError as error:
             reply = {"error": str(error), "kind": type(error).__name__}
-        except Exception as error:  # noqa: BLE001 - it is logged, and the client is told
-            log.error("%s failed: %s", request["op"], self._redact(traceback.format_exc()))
+        except Exception as error:  # it is logged, and the client is told
+            log.exception("%s failed", request["op"])
             reply = {
                 "error": self._redact(f"The supervisor failed: {error!r}. See {self._paths.log}"),
                 "kind": "",

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import os
-import traceback
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import replace
@@ -15,7 +14,7 @@ from cockpit.agents.base import Seat
 from cockpit.core.errors import BadInput, CockpitError
 from cockpit.core.paths import Paths
 from cockpit.core.plan import PanePlan
-from cockpit.core.records import HUMAN, Json, Pane, Status
+from cockpit.core.records import Pane, Status
 from cockpit.core.states import PaneState
 from cockpit.dispatch.briefing import briefing
 from cockpit.dispatch.dispatcher import Dispatcher
@@ -89,22 +88,14 @@ class OpenShift:
 
         if not self._runs:
             parts = self.dispatcher, self.workshop, self.merger
-            stage = Stage(
-                self.plan, *parts, self._access, self.count_everything, self.waiters.delay
-            )
+            complete = self.gateway.complete if self.gateway else None
+            stage = Stage(self.plan, *parts, complete, self.count_everything, self.waiters.delay)
             self._runs = Runs(self._ledger, self.judge, stage)
         return self._runs
 
     async def _resume_runs(self) -> None:
         await self.looked()
         self.runs()
-
-    async def _access(self, model: str, sees: bool) -> Json:
-        if not self.gateway:
-            raise CockpitError(f"This cockpit has no proxy, and so no model {model}.")
-        if sees:
-            await self.gateway.check_vision(model)
-        return await self.gateway.access_for(model, HUMAN)
 
     def pane_with(self, token: str | None) -> str | None:
         return self._callers.get(token or "")
@@ -185,11 +176,7 @@ class OpenShift:
 
     def _keep(self, work: Coroutine[None, None, None]) -> None:
         self._jobs.add(job := asyncio.create_task(work))
-        job.add_done_callback(self._log_failure)
-
-    def _log_failure(self, job: asyncio.Task[None]) -> None:
-        if not job.cancelled() and (error := job.exception()):
-            log.error("%s", self._ledger.redact("".join(traceback.format_exception(error))))
+        job.add_done_callback(_log_failure)
 
     def _wake_all(self) -> None:
         for runner in self.dispatcher.runners.values():
@@ -228,3 +215,8 @@ class OpenShift:
             gate=keeper.hook if keeper else [],
             cockpit=[str(self._command), "mcp"] if pane.role.delegates else [],
         )
+
+
+def _log_failure(job: asyncio.Task[None]) -> None:
+    if not job.cancelled() and (error := job.exception()):
+        log.error("a background job failed", exc_info=error)

@@ -2,7 +2,8 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
+from threading import Thread
 from typing import ParamSpec, TypeVar
 
 Result = TypeVar("Result")
@@ -26,9 +27,15 @@ async def in_thread(
 
 
 async def in_own_thread(call: Callable[[], Result]) -> Result:
-    """For what may take minutes, and so must not keep one of the few shared threads."""
-    threads = ThreadPoolExecutor(1)
-    try:
-        return await asyncio.get_running_loop().run_in_executor(threads, call)
-    finally:
-        threads.shutdown(wait=False)
+    """For what may take minutes: it keeps no shared thread, and the process may end before it."""
+    outcome = Future[Result]()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            outcome.set_result(call())
+        except Exception as error:  # noqa: BLE001 - it is raised to whoever waits
+            outcome.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(outcome)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from cockpit.core.errors import BadInput, CockpitError, WaitTimeout, suggest
 from cockpit.core.paths import Paths
-from cockpit.core.records import HUMAN, OBSERVER, Json, Task, new_id
+from cockpit.core.records import OBSERVER, Json, Task, new_id
 from cockpit.core.states import TaskState
 from cockpit.core.text import clean_task, span
 from cockpit.dispatch.dispatcher import check_alive, check_budget
@@ -34,7 +34,7 @@ async def narrate(request: Request, shift: int | None, seconds: float = _ASKED_S
         raise BadInput("This layout has no observer. Add `observer: MODEL` or `observer: PANE`.")
     figures = await _figures(request, running, shift)
     is_pane = any(pane.answers_to(observer) for pane in running.plan.panes)
-    ask = partial(_ask_pane, request) if is_pane else partial(_ask_model, seconds)
+    ask = partial(_ask_pane, request) if is_pane else _ask_model
     try:
         async with asyncio.timeout(seconds):
             answer = await ask(running, observer, prompts.narration(figures))
@@ -150,10 +150,7 @@ async def _ask_pane(request: Request, shift: OpenShift, target: str, text: str) 
     return task.answer or ""
 
 
-async def _ask_model(seconds: float, shift: OpenShift, model: str, text: str) -> str:
-    from cockpit.models.completion import Completion, connect, user_message
-
+async def _ask_model(shift: OpenShift, model: str, text: str) -> str:
     assert shift.gateway
-    with connect(**await shift.gateway.access_for(model, HUMAN)) as proxy:
-        proxy.timeout = seconds + 1  # a thread cannot be cancelled, and `down` waits for it
-        return await asyncio.to_thread("".join, Completion(proxy, model, [user_message(text)]))
+    answer, _ = await shift.gateway.complete(model, text)
+    return answer
