@@ -90,14 +90,14 @@ def test_fan_out_keeps_its_order_and_parallel_limits_it(project):
 def test_each_inside_each_is_refused_before_it_floods_the_panes(project):
     flow = """
         steps:
-          items: {run: seq 71}
+          items: {run: seq 159}
           outer:
             each: items
             steps:
               inner: {role: doer, each: items, text: "true"}
     """
     before = len(project.client.tasks())
-    assert "5,041 steps, over the limit of 5,000" in finish(project, start(project, flow)).error
+    assert "25,281, over the limit of 25,000" in finish(project, start(project, flow)).error
     assert len(project.client.tasks()) == before
 
 

@@ -1,7 +1,11 @@
 """Questions that the supervisor itself puts to a model, here on a team's proxy."""
 
+import json
+
+import httpx
 import pytest
 
+from cockpit.models.completion import Completion
 from tests.harness import chat_pane, token, wait_for
 from tests.harness.waiting import PATIENCE
 
@@ -23,6 +27,16 @@ def test_half_an_emoji_in_an_answer_spoils_nothing_else(project, model, ask):
     assert project.ask("chat", mark).answer == MENDED
     assert project.ask("chat", later := token()).answer == f"answer to {later}"
     assert project.run("ask", "scripted", mark).stdout == f"{MENDED}\n"
+
+
+def test_an_emoji_that_comes_in_two_pieces_is_whole():
+    choices = [{"delta": {"content": piece}} for piece in ("a \ud83d", "\ude00 b", "\ud83d")]
+    events = [json.dumps({"choices": [each]}) for each in (*choices, {"finish_reason": "stop"})]
+    stream = "".join(f"data: {event}\n\n" for event in events)
+    model = httpx.MockTransport(lambda request: httpx.Response(200, text=stream))
+    with httpx.Client(base_url="http://model", transport=model) as client:
+        answer = "".join(Completion(client, "scripted", []))
+    assert answer == "a \N{GRINNING FACE} b\N{REPLACEMENT CHARACTER}"
 
 
 def test_a_silent_model_does_not_keep_the_supervisor_from_leaving(project, model, ask):

@@ -66,7 +66,10 @@ def test_the_generated_files_are_up_to_date():
 
 def test_the_schema_takes_every_shipped_and_documented_layout():
     SCHEMA.check_schema(SCHEMA.schema)
-    for text in [*LAYOUTS, *(file.read_text() for file in CHECKOUT.glob("layouts/*.yaml"))]:
+    for text in [
+        *LAYOUTS.values(),
+        *(file.read_text() for file in CHECKOUT.glob("layouts/*.yaml")),
+    ]:
         SCHEMA.validate(yaml.safe_load(text))
 
 

@@ -1,4 +1,4 @@
-"""Keeps a pane's queue waiting after its provider has refused it."""
+"""Keeps a pane's queue waiting, mostly after its provider has refused it."""
 
 import time
 from collections.abc import Callable
@@ -37,6 +37,9 @@ class Hold:
             held = Held(error=headline(refusal.error, 200), enters=view.enters, until=until)
             self._memory |= {"hold": held, "refusals": in_a_row + 1}
         return again
+
+    def for_the_human(self, problem: str, view: View) -> None:
+        self._memory["hold"] = Held(error=problem, enters=view.enters, until=None)
 
     def condition(self, view: View) -> Condition | None:
         if not (held := self._memory.get("hold")):

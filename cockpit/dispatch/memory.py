@@ -27,8 +27,8 @@ class Memory(TypedDict, total=False):
     interrupted: bool
     """Present once the turn in hand has been sent its interrupt."""
     hold: Held
-    """Why the queue waits, after a provider's refusal."""
+    """Why the queue waits."""
     refusals: int
-    """How many there have been in a row."""
+    """How often in a row its provider has refused."""
     gate: int
     """How far the gate's log has been read."""

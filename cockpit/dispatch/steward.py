@@ -260,7 +260,7 @@ class Steward:
         # A check that came with the task is its goal, and may well fail at first.
         if not outcome.passed and not task.check and task.base:
             self._say("looks whether the check failed before")
-            failed_at = baselines.failed_at if self._space else baselines.failed_in_checkout
+            failed_at = baselines.failed_in_copy if self._space else baselines.failed_in_checkout
             if await failed_at(task.base, command, self._plan):
                 result = CheckResult.FAILED_BEFORE
         self._ledger.amend(task.id, check_result=result)

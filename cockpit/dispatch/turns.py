@@ -17,6 +17,7 @@ HANDS_OFF_SECONDS = 0.5
 RECEIPT_SECONDS = 20
 INTERRUPT_SECONDS = 8
 
+_FORGET_TRIES = 3
 _NO_RECEIPT = "the agent gave no receipt for the task; its hooks or logs may be switched off"
 
 
@@ -24,6 +25,7 @@ class Turns(Tracker):
     def __init__(self, ledger: Ledger, adapter: type[Agent], seat: Seat, steward: Steward) -> None:
         super().__init__(ledger, adapter, seat, steward)
         self._silence = Silence(self.agent)
+        self._failed_forgets = 0
         self.was_ended = False
         """Whether the agent was ended for ignoring an interrupt."""
 
@@ -112,10 +114,7 @@ class Turns(Tracker):
         if condition == DRAFT:
             return condition
         if unwanted := self._memory.get("forget"):
-            if await self.agent.forget(unwanted, view):
-                del self._memory["forget"]
-            self._memory |= {"leftover": unwanted, "letters": view.letters}
-            self._wake(0)
+            await self._forget(unwanted, view)
             return self._hold.condition(view) or BUSY
         if held := self._hold.condition(view):
             return held
@@ -123,6 +122,18 @@ class Turns(Tracker):
             return self._steward.condition() or condition
         await self._deliver(turn, view)
         return BUSY
+
+    async def _forget(self, task_id: str, view: View) -> None:
+        is_out = await self.agent.forget(task_id, view)
+        if not is_out and (await self._host.look()).keys == view.keys:  # no human was in the way
+            self._failed_forgets += 1
+        if is_stuck := self._failed_forgets == _FORGET_TRIES:
+            self._hold.for_the_human(f"task {task_id} is still in the conversation", view)
+        if is_out or is_stuck:
+            self._failed_forgets = 0
+            del self._memory["forget"]
+        self._memory |= {"leftover": task_id, "letters": view.letters}
+        self._wake(0)
 
     async def _deliver(self, waiting: Turn, view: View) -> None:
         conversation = self._memory.get("conversation")

@@ -16,7 +16,7 @@ from cockpit.flows.progress import StepFailed
 from cockpit.flows.schema import MAX_STEPS, Flow, Step
 from cockpit.flows.templates import Scope, as_text, evaluate, render
 
-_MOST_AT_ONCE = 5000
+_MOST_COPIES = 25_000
 _copies = ContextVar("copies", default=1)
 """How many of the current step there are, through each `each` around it."""
 
@@ -107,10 +107,10 @@ class _Walk:
         items = step.items(scope)
         if len(items) > (most := step.most or MAX_STEPS):
             raise BadInput(f"`each` has {len(items)} items, over the limit of {most}")
-        if (copies := _copies.get() * len(items)) > _MOST_AT_ONCE:
+        if (copies := _copies.get() * len(items)) > _MOST_COPIES:
             raise BadInput(
-                f"with those around it, `each` makes {copies:,} steps, "
-                f"over the limit of {_MOST_AT_ONCE:,}"
+                f"its items times those of the `each` around it are {copies:,}, "
+                f"over the limit of {_MOST_COPIES:,}"
             )
         _copies.set(copies)
         jobs = {

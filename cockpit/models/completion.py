@@ -59,6 +59,8 @@ class Completion:
                 if piece := choice.get("delta", {}).get("content"):
                     said = True
                     yield whole(piece.encode("utf-16-le", "surrogatepass"))
+        if half := whole(b"", final=True):
+            yield half
         if ending is None:
             raise CockpitError("The answer broke off before its end. Ask again.")
         if ending == "content_filter" or not said:

@@ -118,9 +118,18 @@ class Gateway:
         return {"url": self.access.url, "key": self.access.keys[asker]}
 
     async def complete(
-        self, model: str, text: str, role: str = "", images: Sequence[str] = ()
+        self,
+        model: str,
+        text: str,
+        role: str = "",
+        images: Sequence[str] = (),
+        *,
+        patience: float | None = None,
     ) -> tuple[str, float | None]:
-        """A plain model's answer, and its cost if that is known. It can be cancelled."""
+        """A plain model's answer, and its cost if that is known.
+
+        Once cancelled, its request ends with the next piece, or after `patience` seconds of none.
+        """
         from cockpit.models.completion import Completion, connect, user_message  # httpx is large
 
         if images:
@@ -130,6 +139,7 @@ class Gateway:
 
         def ask() -> tuple[str, tuple[int, int] | None]:
             with connect(**access) as proxy:
+                proxy.timeout = patience or proxy.timeout
                 completion = Completion(proxy, model, [*system, user_message(text, images)])
                 pieces = takewhile(lambda _: not given_up.is_set(), completion)
                 return "".join(pieces), completion.tokens

@@ -1,4 +1,4 @@
-"""The supervisor's own log, of its faults. Nothing reaches it unredacted."""
+"""The supervisor's own log, of its faults. Each record is redacted."""
 
 import logging
 from collections.abc import Callable

@@ -14,6 +14,7 @@ from cockpit.core import wire
 from cockpit.core.errors import CockpitError, StartOver
 from cockpit.core.paths import Paths
 from cockpit.core.records import Json
+from cockpit.core.secrets import Redactor
 from cockpit.supervisor.callers import Peer
 from cockpit.supervisor.closing import end_leftovers
 from cockpit.supervisor.log import log_to
@@ -101,7 +102,7 @@ class Server:
 
     def _redact(self, text: str) -> str:
         me = self._supervisor
-        return me.ledger.redact(text) if isinstance(me, Supervisor) else text
+        return me.ledger.redact(text) if isinstance(me, Supervisor) else Redactor()(text)
 
     def _leave_if_unneeded(self, done: asyncio.Task[None] | None = None) -> None:
         self._working -= {done}

@@ -20,6 +20,8 @@ class Baselines:
     def __init__(self, workshop: Workshop) -> None:
         self._workshop = workshop
         self._passed: dict[_Key, bool] = {}
+        """In the user's own checkout. A copy's result must not be taken for that."""
+        self._passed_in_copy: dict[_Key, bool] = {}
         self._left_to_a_copy: set[_Key] = set()
         self._taking = asyncio.Lock()
         self._copying: dict[_Key, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -39,23 +41,23 @@ class Baselines:
             self.note(snapshot, command, pane, outcome.passed)
             return snapshot
 
-    def note(self, commit: str, command: str, pane: PanePlan, passed: bool) -> None:
-        self._passed[_key(commit, command, pane)] = passed
+    def note(self, snapshot: str, command: str, pane: PanePlan, passed: bool) -> None:
+        self._passed[_key(snapshot, command, pane)] = passed
 
     async def failed_in_checkout(self, snapshot: str, command: str, pane: PanePlan) -> bool:
         """False if nothing tells."""
-        key = _key(snapshot, command, pane)
-        can_tell = key in self._passed or key in self._left_to_a_copy
-        if not (can_tell or await self._a_copy_will_do()):
-            return False
-        return await self.failed_at(snapshot, command, pane)
+        if (key := _key(snapshot, command, pane)) in self._passed:
+            return not self._passed[key]
+        can_tell = key in self._left_to_a_copy or await self._a_copy_will_do()
+        return can_tell and await self.failed_in_copy(snapshot, command, pane)
 
-    async def failed_at(self, commit: str, command: str, pane: PanePlan) -> bool:
+    async def failed_in_copy(self, commit: str, command: str, pane: PanePlan) -> bool:
         async with self._copying[key := _key(commit, command, pane)]:  # many may ask at once
-            if key not in self._passed:
+            if key not in self._passed_in_copy:
                 async with self._workshop.scratch(".baseline", commit) as tree:
-                    self._passed[key] = (await self._workshop.check(command, pane, tree)).passed
-        return not self._passed[key]
+                    outcome = await self._workshop.check(command, pane, tree)
+                self._passed_in_copy[key] = outcome.passed
+        return not self._passed_in_copy[key]
 
     async def _a_copy_will_do(self) -> bool:
         return await in_thread(self._workshop.repository.can_be_copied, self._workshop.caches)

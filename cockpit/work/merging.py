@@ -188,7 +188,7 @@ class Merger:
         if (outcome := await self._workshop.check(command, pane, tree)).passed:
             return
         advice = "Send a follow-up that fixes it: cockpit send PANE --continue ID TEXT"
-        if await self.branches.baselines.failed_at(old, command, pane):
+        if await self.branches.baselines.failed_in_copy(old, command, pane):
             advice = (
                 f"It fails on {onto} as it is, too. Merge all that it needs in one go "
                 "(cockpit merge ID ID), or merge with --no-check."

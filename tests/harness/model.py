@@ -55,5 +55,6 @@ class Model(ScriptedModel):
         mark = marks[-1]
         if gate := self._gates.get(mark):
             gate.wait(PATIENCE)
+            gate.set()  # so that a test can tell that it has held on in vain
         replies = self._replies.get(mark) or [Reply(f"answer to {mark}")]
         return replies.pop(0) if len(replies) > 1 else replies[0]

@@ -4,12 +4,9 @@ import re
 
 from cockpit.agents import envelope
 from cockpit.agents.claude.screen import POINTER, input_box
-from cockpit.agents.steps import ENTER, ESCAPE, Steps
+from cockpit.agents.steps import ENTER, ESCAPE, LATER_PROMPTS, UP, Steps
 from cockpit.pane.link import HostLink
 from cockpit.pane.view import Keystrokes, View, squash
-
-_UP = "\x1b[A"
-_LATER_PROMPTS = 5
 
 
 async def rewind(host: HostLink, task_id: str, start: View) -> bool:
@@ -21,23 +18,19 @@ async def rewind(host: HostLink, task_id: str, start: View) -> bool:
 
     await host.deliver(Keystrokes("/rewind"), start)
     view = await steps.wait(lambda v: _in_list(v) and "(current)" in v.cursor_row)
-    for _ in range(_LATER_PROMPTS):
+    for _ in range(LATER_PROMPTS):
         if view and not at_task(view):
             view = await _up(steps, view)
     view = await steps.press(ENTER, at_task, _restore) if view and at_task(view) else None
     if view and (choice := _restore(view)):
-        return bool(
-            await steps.press(choice[1], _restore, lambda v: (b := input_box(v)) and b.text)
-        )
+        return await steps.confirm(choice[1], _restore, lambda v: (b := input_box(v)) and b.text)
     if not input_box(await host.look()):
         await steps.press(ESCAPE, lambda v: not input_box(v), input_box)
     return False
 
 
 async def _up(steps: Steps, now: View) -> View | None:
-    return await steps.press(
-        _UP, _in_list, lambda v: _in_list(v) and v.cursor_row != now.cursor_row
-    )
+    return await steps.press(UP, _in_list, lambda v: _in_list(v) and v.cursor_row != now.cursor_row)
 
 
 def _in_list(view: View) -> bool:

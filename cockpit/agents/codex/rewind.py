@@ -2,12 +2,9 @@
 
 from cockpit.agents import envelope
 from cockpit.agents.codex import screen
-from cockpit.agents.steps import ENTER, ESCAPE, Steps
+from cockpit.agents.steps import ENTER, ESCAPE, LATER_PROMPTS, LEFT, Steps
 from cockpit.pane.link import HostLink
 from cockpit.pane.view import View, squash
-
-_LEFT = "\x1b[D"
-_LATER_PROMPTS = 5
 
 
 async def rewind(host: HostLink, task_id: str, start: View) -> bool:
@@ -16,14 +13,12 @@ async def rewind(host: HostLink, task_id: str, start: View) -> bool:
     view = await steps.press(ESCAPE, screen.input_box, lambda v: v.shows("esc again"))
     view = view and await steps.press(ESCAPE, screen.input_box, screen.is_browsing)
     picked = None
-    for _ in range(_LATER_PROMPTS):
+    for _ in range(LATER_PROMPTS):
         if not view or not (picked := await _next_pick(host, steps, view, picked)):
             break
         if envelope.opening(task_id) in picked or envelope.closing(task_id) in picked:
-            return bool(
-                await steps.press(ENTER, screen.is_browsing, lambda v: holds_task(v, task_id))
-            )
-        view = await steps.press(_LEFT, screen.is_browsing, screen.is_browsing)
+            return await steps.confirm(ENTER, screen.is_browsing, lambda v: holds_task(v, task_id))
+        view = await steps.press(LEFT, screen.is_browsing, screen.is_browsing)
     if screen.is_browsing(await host.look()):
         await steps.press(ESCAPE, screen.is_browsing, screen.input_box)
     return False

@@ -17,6 +17,7 @@ from cockpit.agents.gemini.policy import EDITING_TOOLS, SHELL, policy
 from cockpit.agents.servers import OWN, OWN_TOOL_SECONDS, servers
 from cockpit.core.paths import write_private
 from cockpit.core.records import Json
+from cockpit.core.text import fenced
 
 VERBATIM = "cockpit"
 """A command whose arguments reach the model with no `@word` expanded."""
@@ -55,8 +56,7 @@ def prepare(seat: Seat, route: Route, events: Iterable[str], hook: str) -> dict[
 
 def _instructions(briefing: str, users: Path) -> str:
     """Outside a code fence, Gemini CLI takes an `@word` for a file to import."""
-    fence = "`" * (3 + max(map(len, re.findall("`+", briefing)), default=0))
-    return f"Follow these instructions:\n{fence}\n{briefing}\n{fence}\n\n{_read(users)}"
+    return f"Follow these instructions:\n{fenced(briefing)}\n\n{_read(users)}"
 
 
 def _gate_hooks(seat: Seat) -> Json:

@@ -6,13 +6,11 @@ from collections.abc import Callable
 from cockpit.agents import envelope
 from cockpit.agents.base import Agent
 from cockpit.agents.gemini import screen
-from cockpit.agents.steps import ENTER, ESCAPE, Steps
+from cockpit.agents.steps import ENTER, ESCAPE, LATER_PROMPTS, UP, Steps
 from cockpit.pane.view import Keystrokes, View, squash
 
 _SETTLE_SECONDS = 0.15
 """Gemini CLI takes an Enter within 40 ms of a paste for a line break, or later if it is busy."""
-_UP = "\x1b[A"
-_LATER_PROMPTS = 5
 _PICKED = re.compile(r"│ ● (.*)")
 _ONLY_CONVERSATION = re.compile(r"(\d)\. Rewind conversation *│\n(?!│ +(and|revert))")
 
@@ -35,15 +33,15 @@ async def rewind(agent: Agent, task_id: str, start: View) -> bool:
     steps = Steps(agent.host, start)
     await run_command(agent, "/rewind", start)
     view = await steps.wait(lambda v: "Stay at current" in _picked(v))
-    for _ in range(_LATER_PROMPTS):
+    for _ in range(LATER_PROMPTS):
         if not view:
             break
         if envelope.opening(task_id) in _picked(view):
             view = await steps.press(ENTER, _picked, _choice)
-            if view and await steps.press(_choice(view), _choice, _has_draft):
+            if view and await steps.confirm(_choice(view), _choice, _has_draft):
                 return True
             break
-        view = await steps.press(_UP, _picked, _pointer_left(view))
+        view = await steps.press(UP, _picked, _pointer_left(view))
     for _ in ("confirmation", "list"):
         if _picked(view := await agent.host.look()):
             await steps.press(ESCAPE, _picked, _pointer_left(view))

@@ -34,7 +34,7 @@ async def narrate(request: Request, shift: int | None, seconds: float = _ASKED_S
         raise BadInput("This layout has no observer. Add `observer: MODEL` or `observer: PANE`.")
     figures = await _figures(request, running, shift)
     is_pane = any(pane.answers_to(observer) for pane in running.plan.panes)
-    ask = partial(_ask_pane, request) if is_pane else _ask_model
+    ask = partial(_ask_pane, request) if is_pane else partial(_ask_model, seconds)
     try:
         async with asyncio.timeout(seconds):
             answer = await ask(running, observer, prompts.narration(figures))
@@ -150,7 +150,7 @@ async def _ask_pane(request: Request, shift: OpenShift, target: str, text: str) 
     return task.answer or ""
 
 
-async def _ask_model(shift: OpenShift, model: str, text: str) -> str:
+async def _ask_model(seconds: float, shift: OpenShift, model: str, text: str) -> str:
     assert shift.gateway
-    answer, _ = await shift.gateway.complete(model, text)
+    answer, _ = await shift.gateway.complete(model, text, patience=seconds + 1)
     return answer
