@@ -234,4 +234,4 @@ def test_build_ends_with_a_summary_and_a_branch_that_only_merge_lands(build):
     project.run("merge", build.run.id)
     added = ["CHANGES", "base.py", "huge1.py", "huge2.py", "left.py", "right.py", "top.py"]
     assert project.git("diff", "--name-only", build.start.strip(), "HEAD").split() == added
-    assert project.git("branch") == "* main\n"
+    wait_for(lambda: project.git("branch") == "* main\n", "the run's branches to go")

@@ -426,3 +426,16 @@ def test_no_more_checks_run_at_once_than_the_layout_allows():
             project.wait_for_state(f"w-{n}", "busy", "runs the check")
         latch.open()
         assert [(t.verdict, t.repairs) for t in map(project.wait, tasks)] == [("complete", 0)] * 2
+
+
+def test_an_empty_branch_that_a_crash_has_left_goes_and_one_with_work_stays():
+    with Project() as project:
+        project.up(script_pane(project, "w", worktree=True))
+        empty, used = (f"cockpit/{project.ask('w', 'true').id}" for _ in range(2))
+        project.wait_for_state("w", "idle")
+        work = project.git("commit-tree", "-p", "main", "-m", "Mine", "main^{tree}").strip()
+        for name, commit in {empty: "main", used: work, "cockpit/mine": "main"}.items():
+            project.git("branch", name, commit)
+        project.run("down")
+        left = project.git("branch", "--format=%(refname:short)").split()
+        assert sorted(left) == sorted([used, "cockpit/mine", "main"])

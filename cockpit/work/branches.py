@@ -16,6 +16,7 @@ from cockpit.gate.rights import Caller
 from cockpit.gate.server import serve_hooks
 from cockpit.ledger import Ledger
 from cockpit.work.baselines import Baselines
+from cockpit.work.litter import clear_litter
 from cockpit.work.names import REFS, branch_of, is_own, label_of
 from cockpit.work.threads import in_thread
 from cockpit.work.workshop import Workshop
@@ -179,6 +180,7 @@ class Branches:
                     await self.land(work, tip or work.head, "merged", Caller())
                 elif not tip:
                     await self.land(work, work.head, "discarded", Caller())
+            await clear_litter(self._ledger, self._repository, self._existing())
 
     async def wind_up(self) -> None:
         """Save all that is in the worktrees, once their agents and tasks have ended."""

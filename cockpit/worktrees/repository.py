@@ -98,6 +98,10 @@ class Repository:
         git = self.checkout.git
         return not self.with_hooks(git) and git.is_ancestor(into, commit)
 
+    def branches(self, folder: str) -> list[str]:
+        listed = ("for-each-ref", "--format=%(refname:lstrip=2)", f"refs/heads/{folder}")
+        return self.checkout.git(*listed).split()
+
     def create_branch(self, branch: str, commit: str) -> None:
         self.checkout.git("update-ref", "--create-reflog", f"refs/heads/{branch}", commit)
 
