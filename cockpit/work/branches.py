@@ -180,7 +180,8 @@ class Branches:
                     await self.land(work, tip or work.head, "merged", Caller())
                 elif not tip:
                     await self.land(work, work.head, "discarded", Caller())
-            await clear_litter(self._ledger, self._repository, self._existing())
+            if spaces := self._existing():
+                await clear_litter(self._ledger, self._repository, spaces)
 
     async def wind_up(self) -> None:
         """Save all that is in the worktrees, once their agents and tasks have ended."""

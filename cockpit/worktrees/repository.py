@@ -111,7 +111,9 @@ class Repository:
         self.refuse_if_held(branch)
         if keep_as:
             self.checkout.git("update-ref", "--create-reflog", keep_as, tip)
-        self.checkout.git("update-ref", "-d", f"refs/heads/{branch}", tip)
+        result = self.checkout.git.attempt("update-ref", "-d", f"refs/heads/{branch}", tip)
+        if not result.ok and self.tip(branch):  # a merge and a pane may both be deleting it
+            raise self.checkout.git.failure("update-ref", result)
 
     def advance(self, branch: str, old: str, new: str) -> bool:
         """Fast-forward the user's branch. False if it is no longer at `old`."""
