@@ -39,6 +39,7 @@ bench: tools
 
 soak: install
 	scripts/offline python -m scripts.soak $(ARGS)
+	scripts/offline python -m scripts.soak_branches $(ARGS)
 
 lock: install
 	.venv/bin/uv pip compile -q pyproject.toml --group dev --universal --python-version 3.11 \

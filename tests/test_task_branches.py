@@ -439,3 +439,13 @@ def test_an_empty_branch_that_a_crash_has_left_goes_and_one_with_work_stays():
         project.run("down")
         left = project.git("branch", "--format=%(refname:short)").split()
         assert sorted(left) == sorted([used, "cockpit/mine", "main"])
+
+
+def test_discard_says_the_same_again_and_saves_a_branch_that_git_has_lost():
+    with Project() as project:
+        project.up(script_pane(project, "w", worktree=True))
+        task = project.ask("w", "touch new")
+        (project.root / ".git/refs/heads" / task.branch).unlink()
+        outcome = project.client.discard(task.id)
+        assert project.git("rev-parse", outcome["saved_as"]).strip() == task.commit
+        assert project.client.discard(task.id) == outcome

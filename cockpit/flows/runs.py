@@ -160,6 +160,6 @@ class Runs:
 
     async def _drop_empty_branch(self) -> None:
         try:
-            await self._stage.merger.branches.reconcile()
+            await self._stage.merger.upkeep.reconcile()
         except CockpitError as error:  # the run has ended, and must not end a second time
             log.warning("clearing a run's branch away: %s", error)

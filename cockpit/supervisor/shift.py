@@ -75,7 +75,7 @@ class OpenShift:
             if runner.status.state is PaneState.STARTING:
                 runner.start()
             self._keep(runner.run())
-        self._keep(self.branches.watch())
+        self._keep(self.merger.upkeep.watch())
         self._keep(self.branches.answer_hooks())
         self._runs: Runs | None = None
         if ledger.open_runs():

@@ -9,21 +9,18 @@ from pathlib import Path
 
 from cockpit.core.errors import BadInput, CockpitError, Refused
 from cockpit.core.plan import PanePlan
-from cockpit.core.records import COCKPIT, Branch, Json, Task, is_run, new_id
+from cockpit.core.records import COCKPIT, Branch, Json, Task, is_run
 from cockpit.core.text import listing
 from cockpit.gate.keeper import Keeper
 from cockpit.gate.rights import Caller
 from cockpit.gate.server import serve_hooks
 from cockpit.ledger import Ledger
 from cockpit.work.baselines import Baselines
-from cockpit.work.litter import clear_litter
-from cockpit.work.names import REFS, branch_of, is_own, label_of
+from cockpit.work.names import REFS, branch_of, discarded_ref, is_own, label_of
 from cockpit.work.threads import in_thread
 from cockpit.work.workshop import Workshop
 from cockpit.work.workspace import Workspace
 from cockpit.worktrees import GitError
-
-_WATCH_SECONDS = 1
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +29,7 @@ class Branches:
     def __init__(self, ledger: Ledger, workshop: Workshop) -> None:
         self._ledger, self._workshop, self._repository = ledger, workshop, workshop.repository
         panes = workshop.plan.panes
-        keepers = {pane.name: self._keeper_of(pane) for pane in panes if pane.agent}
+        keepers = {pane.name: self.keeper_of(pane) for pane in panes if pane.agent}
         self.keepers = {name: keeper for name, keeper in keepers.items() if keeper.has_hook}
         """Of the panes whose tool calls are put to the gate."""
         self.workspaces = {
@@ -84,12 +81,18 @@ class Branches:
         return self._workshop.project_in(tree)
 
     async def discard(self, name: str) -> Json:
+        """Asked again, as after a crash, it gives the same answer."""
         async with self.landing:
-            _, work = await self._save_and_find(name, Caller())
+            task, work = await self._save_and_find(name, Caller())
             if not work:
-                raise self._nothing_in(name)
+                ref = discarded_ref(task.branch or "", task.commit or "") if task else ""
+                if not (task and self._repository.checkout.resolve(ref)):
+                    raise self._nothing_in(name)
+                return {"discarded": task.branch, "saved_as": ref, "notes": []}
             self._refuse_if_in_use(work)
-            ref = f"{REFS}/discarded/{label_of(work.name)}-{new_id()[:4]}"
+            if not (tip := self._repository.tip(work.name)):
+                await in_thread(self._repository.create_branch, work.name, tip := work.head)
+            ref = discarded_ref(work.name, tip)
             await in_thread(self._repository.delete_branch, work.name, ref)
             notes = await self.land(work, work.head, "discarded", Caller())
         return {"discarded": work.name, "saved_as": ref, "notes": notes}
@@ -135,7 +138,7 @@ class Branches:
         """A caller's pane waits for the answer, so its files may change under it."""
         for name, space in self.workspaces.items():
             if space.plan.role.delegates:
-                with _logged():
+                with logged():
                     await space.follow(mid_turn=name == caller.name)
 
     async def left_behind(self, pane: str) -> str | None:
@@ -153,79 +156,27 @@ class Branches:
         if rules_files := [keeper.rules_file for keeper in self.keepers.values()]:
             await serve_hooks(self._workshop.paths.gate, rules_files, self._workshop.shared_env)
 
-    async def watch(self) -> None:
-        """Keep idle worktrees up with the user's branch. Nothing portable tells of a commit."""
-        seen = self._repository.stamp()
-        while self.workspaces:
-            await asyncio.sleep(_WATCH_SECONDS)
-            if seen != (seen := self._repository.stamp()):
-                with _logged():
-                    await self.reconcile()
-                for space in self._existing():
-                    await self.follow_if_possible(space)
-
     async def follow_if_possible(self, space: Workspace) -> None:
         """Whatever is in the way is met again, and reported, when its next task starts."""
-        with _logged():
+        with logged():
             await space.follow()
 
-    async def reconcile(self) -> None:
-        """Note the branches that the user has merged or deleted with git."""
-        async with self.landing:
-            for work in self._ledger.branches().values():
-                if self._users_of(work):
-                    continue
-                tip = self._repository.tip(work.name)
-                if await in_thread(self._repository.contains, work.onto or "", tip or work.head):
-                    await self.land(work, tip or work.head, "merged", Caller())
-                elif not tip:
-                    await self.land(work, work.head, "discarded", Caller())
-            if spaces := self._existing():
-                await clear_litter(self._ledger, self._repository, spaces)
-
-    async def wind_up(self) -> None:
-        """Save all that is in the worktrees, once their agents and tasks have ended."""
-        for space in (spaces := [*self._existing(), *self._abandoned()]):
-            try:
-                for turn in self._ledger.turns_in_hand(space.plan.name):
-                    if turn.started:
-                        if turn.saved:
-                            await self._workshop.sweep(space.tree)
-                        else:
-                            await space.save(self._ledger.task(turn.task))
-                        self._ledger.settle(turn)
-                await space.save(None)
-                await space.follow()
-            except CockpitError as error:  # the files stay where they are
-                self._ledger.record("branch.unsaved", space.plan.name, None, str(error))
-        if spaces or self.workspaces:
-            await self.reconcile()
-
-    def _keeper_of(self, pane: PanePlan) -> Keeper:
+    def keeper_of(self, pane: PanePlan) -> Keeper:
         shop = self._workshop
         return Keeper(pane, shop.paths, self._ledger, shop.caches, shop.plan.test_targets)
 
-    def _existing(self) -> list[Workspace]:
+    def existing(self) -> list[Workspace]:
         return [space for space in self.workspaces.values() if space.tree.path.exists()]
 
-    def _abandoned(self) -> list[Workspace]:
-        """The worktrees of panes that have left the layout, or no longer ask for one."""
-        names = {path.name for path in self._workshop.paths.worktrees.glob("*")}
-        positions = map(self._ledger.position, sorted(names - set(self.workspaces)))
-        panes = map(self.pane_of, filter(None, positions))
-        return [
-            Workspace(pane, self._ledger, self._workshop, self._keeper_of(pane)) for pane in panes
-        ]
-
-    def _holder(self, branch: str) -> Workspace | None:
-        return next((space for space in self._existing() if space.branch == branch), None)
-
-    def _users_of(self, work: Branch) -> list[str]:
+    def users_of(self, work: Branch) -> list[str]:
         runs = [run for run in self._ledger.open_runs() if branch_of(run) == work.name]
         return runs + [task.id for task in self._ledger.open_tasks() if task.branch == work.name]
 
+    def _holder(self, branch: str) -> Workspace | None:
+        return next((space for space in self.existing() if space.branch == branch), None)
+
     def _refuse_if_in_use(self, work: Branch) -> None:
-        if users := self._users_of(work):
+        if users := self.users_of(work):
             raise BadInput(f"{users[0]} is at work on {work.name}. First: cockpit wait {users[0]}")
 
     async def _save_and_find(self, name: str, caller: Caller) -> tuple[Task | None, Branch | None]:
@@ -277,7 +228,7 @@ class Branches:
 
 
 @contextmanager
-def _logged() -> Iterator[None]:
+def logged() -> Iterator[None]:
     try:
         yield
     except CockpitError as error:

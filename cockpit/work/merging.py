@@ -15,6 +15,7 @@ from cockpit.ledger import Ledger
 from cockpit.work.branches import Branches
 from cockpit.work.names import is_own
 from cockpit.work.threads import in_thread
+from cockpit.work.upkeep import Upkeep
 from cockpit.work.workshop import Workshop
 from cockpit.worktrees import Conflict, Worktree
 
@@ -33,6 +34,7 @@ class Merger:
     def __init__(self, ledger: Ledger, workshop: Workshop, branches: Branches) -> None:
         self._ledger, self._workshop, self.branches = ledger, workshop, branches
         self._repository = workshop.repository
+        self.upkeep = Upkeep(ledger, workshop, branches)
 
     async def merge(
         self, names: list[str], caller: Caller, tell: Callable[[str], None], *, check: bool

@@ -12,6 +12,10 @@ def leftovers_ref() -> str:
     return f"{REFS}/leftovers/{date.today()}-{new_id()}"
 
 
+def discarded_ref(branch: str, tip: str) -> str:
+    return f"{REFS}/discarded/{label_of(branch)}-{tip[:7]}"
+
+
 def branch_of(name: str) -> str:
     """Of a task, a run or a pane."""
     return f"cockpit/{name}"

@@ -38,6 +38,6 @@ async def _merger(request: Request, setting: Json | None) -> Merger:
         if not me.between_shifts:
             merger = merger_without_shift(request, setting)
             await write_off(request)
-            await merger.branches.wind_up()
+            await merger.upkeep.wind_up()
             me.between_shifts = merger
     return me.between_shifts

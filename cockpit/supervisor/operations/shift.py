@@ -61,10 +61,10 @@ async def down(request: Request, force: bool, setting: Json | None = None) -> Js
             me.paths.shift.unlink(missing_ok=True)
             end_tasks(ledger)
             if shift:
-                await shift.branches.wind_up()
+                await shift.merger.upkeep.wind_up()
             elif setting:  # as after a reboot
                 merger = me.between_shifts or merger_without_shift(request, setting)
-                await merger.branches.wind_up()
+                await merger.upkeep.wind_up()
             close_shift(me.paths, ledger)
             files = await leave_files(request, shift_id)
         unmerged = [vars(branch) for branch in ledger.branches().values()]
