@@ -78,16 +78,9 @@ class Upkeep:
 
     async def _clear_spent_branches(self) -> None:
         """Those of ended tasks that have nothing to merge, and that a crash or a checkout kept."""
-        repository = self._repository
-
-        def delete_if_within(name: str, onto: str) -> None:
-            tip = repository.tip(name)
-            if tip and repository.contains(onto, tip) and not repository.holders(name):
-                repository.delete_branch(name)
-
-        names = await in_thread(repository.branches, branch_of(""))
+        names = await in_thread(self._repository.branches, branch_of(""))
         in_use = {*self._ledger.branches(), *(s.branch for s in self._branches.existing())}
         tasks = {name: self._ledger.find_task(owner_of(name)) for name in set(names) - in_use}
         for name, task in tasks.items():
-            if task and task.state.final:
-                await in_thread(delete_if_within, name, task.onto or repository.head().branch or "")
+            if task and task.state.final and await in_thread(self._repository.is_redundant, name):
+                await in_thread(self._repository.delete_branch, name)

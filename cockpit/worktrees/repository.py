@@ -99,8 +99,16 @@ class Repository:
         return not self.with_hooks(git) and git.is_ancestor(into, commit)
 
     def branches(self, folder: str) -> list[str]:
-        listed = ("for-each-ref", "--format=%(refname:lstrip=2)", f"refs/heads/{folder}")
-        return self.checkout.git(*listed).split()
+        return self._branches(f"refs/heads/{folder}")
+
+    def is_redundant(self, branch: str) -> bool:
+        """Whether another branch has all its commits, and no checkout is on it."""
+        tip = self.tip(branch)
+        others = tip and set(self._branches("--contains", tip, "refs/heads/")) - {branch}
+        return bool(others) and not self.holders(branch)
+
+    def _branches(self, *which: str) -> list[str]:
+        return self.checkout.git("for-each-ref", "--format=%(refname:lstrip=2)", *which).split()
 
     def create_branch(self, branch: str, commit: str) -> None:
         self.checkout.git("update-ref", "--create-reflog", f"refs/heads/{branch}", commit)
