@@ -1,7 +1,7 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: install tools demo test lint docs wheel bench soak lock
+.PHONY: install tools demo test lint docs wheel bench soak soak-branches lock
 
 install: .venv/installed
 
@@ -39,6 +39,8 @@ bench: tools
 
 soak: install
 	scripts/offline python -m scripts.soak $(ARGS)
+
+soak-branches: install
 	scripts/offline python -m scripts.soak_branches $(ARGS)
 
 lock: install

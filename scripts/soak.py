@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -114,15 +115,15 @@ def soak(tasks: int, senders: int, panes: int, seed: int, seconds: float = 1200)
     return found
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in {"tasks": 10_000, "senders": 8, "panes": 12, "seed": 1}.items():
+def main(run: Callable[..., list[str]], about: str, **defaults: int) -> None:
+    parser = argparse.ArgumentParser(description=about)
+    for name, default in defaults.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     with tempfile.TemporaryDirectory() as os.environ["COCKPIT_HOME"]:
-        found = soak(**vars(parser.parse_args()))
-    print("\n".join(found[:50]) or "None lost, none twice, none mixed, and no wrong answer.")
+        found = run(**vars(parser.parse_args()))
+    print("\n".join(found[:50]) or "No fault.")
     sys.exit(bool(found))
 
 
 if __name__ == "__main__":
-    main()
+    main(soak, __doc__, tasks=10_000, senders=8, panes=12, seed=1)

@@ -1,13 +1,9 @@
 """Works on branches while killing things at random, then checks what reached the user's branch.
 
-python -m scripts.soak_branches [--tasks 900] [--panes 3] [--seed 1]
+python -m scripts.soak_branches [--files 900] [--panes 3] [--seed 1]
 """
 
-import argparse
-import os
 import random
-import sys
-import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -17,7 +13,7 @@ from cockpit.client import Client
 from cockpit.core.errors import NotRunning
 from cockpit.core.records import Task
 from cockpit.core.states import TaskState, Verdict
-from scripts.soak import POOL, kill_something, revive
+from scripts.soak import POOL, kill_something, main, revive
 from tests.harness import Project
 from tests.harness.waiting import PATIENCE
 
@@ -57,7 +53,7 @@ def work(project: Project, name: str, dice: random.Random) -> Iterator[str]:
         yield f"{name} has {found!r}, and not {wanted!r}"
 
 
-def soak(tasks: int, panes: int, seed: int) -> list[str]:
+def soak(files: int, panes: int, seed: int) -> list[str]:
     dice, kills = random.Random(seed), Counter[str]()
     with Project() as project:
         pane = {"name": POOL, "count": panes, "agent": "exec", "command": "sh", "worktree": True}
@@ -68,7 +64,7 @@ def soak(tasks: int, panes: int, seed: int) -> list[str]:
         with ThreadPoolExecutor(panes) as users:
             jobs = [
                 users.submit(list, work(project, f"{n}.txt", random.Random(f"{seed}-{n}")))
-                for n in range(tasks)
+                for n in range(files)
             ]
             while wait(jobs, dice.uniform(0.1, 0.8)).not_done:
                 kills[kill_something(project, dice)] += 1
@@ -87,15 +83,5 @@ def _faults_of(job: Future[list[str]]) -> list[str]:
     return [repr(error)] if (error := job.exception()) else job.result()
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in {"tasks": 900, "panes": 3, "seed": 1}.items():
-        parser.add_argument(f"--{name}", type=int, default=default)
-    with tempfile.TemporaryDirectory() as os.environ["COCKPIT_HOME"]:
-        found = soak(**vars(parser.parse_args()))
-    print("\n".join(found[:50]) or "Each change was merged once or discarded, and nothing is left.")
-    sys.exit(bool(found))
-
-
 if __name__ == "__main__":
-    main()
+    main(soak, __doc__, files=900, panes=3, seed=1)

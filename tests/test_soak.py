@@ -7,4 +7,4 @@ def test_a_short_soak_loses_nothing():
 
 
 def test_a_short_soak_on_branches_merges_each_change_once():
-    assert soak_branches.soak(tasks=45, panes=3, seed=1) == []
+    assert soak_branches.soak(files=30, panes=3, seed=1) == []

@@ -1,6 +1,7 @@
 """What is done to a pane's agent: it is given the next turn, watched, and interrupted."""
 
 import time
+from collections import Counter
 
 from cockpit.agents.base import Agent, Launch, Seat
 from cockpit.agents.signals import BUSY, DRAFT, IDLE, Condition, Interrupted
@@ -25,7 +26,7 @@ class Turns(Tracker):
     def __init__(self, ledger: Ledger, adapter: type[Agent], seat: Seat, steward: Steward) -> None:
         super().__init__(ledger, adapter, seat, steward)
         self._silence = Silence(self.agent)
-        self._failed_forgets = 0
+        self._failed_forgets = Counter[str]()
         self.was_ended = False
         """Whether the agent was ended for ignoring an interrupt."""
 
@@ -126,11 +127,10 @@ class Turns(Tracker):
     async def _forget(self, task_id: str, view: View) -> None:
         is_out = await self.agent.forget(task_id, view)
         if not is_out and (await self._host.look()).keys == view.keys:  # no human was in the way
-            self._failed_forgets += 1
-        if is_stuck := self._failed_forgets == _FORGET_TRIES:
+            self._failed_forgets[task_id] += 1
+        if is_stuck := self._failed_forgets[task_id] >= _FORGET_TRIES:
             self._hold.for_the_human(f"task {task_id} is still in the conversation", view)
         if is_out or is_stuck:
-            self._failed_forgets = 0
             del self._memory["forget"]
         self._memory |= {"leftover": task_id, "letters": view.letters}
         self._wake(0)
