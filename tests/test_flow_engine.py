@@ -163,6 +163,43 @@ def test_a_run_outlasts_the_supervisor_and_its_own_file(project):
     assert (project.root / "counted").read_text() == "x\ny\n"
 
 
+def at_the_first_of_two_approvals(project):
+    flow = """
+        steps:
+          plan: {approve: The plan}
+          release: {approve: The release, needs: plan}
+        result: "{{ plan }}; {{ release }}"
+    """
+    run = start(project, flow)
+    wait_for(lambda: states(project, run)["plan"] == "waiting", "the first approval")
+    return run
+
+
+def test_approvals_outlast_the_supervisor_and_can_be_edited(project, monkeypatch):
+    run = at_the_first_of_two_approvals(project)
+    project.kill_supervisor()
+    monkeypatch.setitem(project.env, "EDITOR", "sed -i s/The/My/")
+    project.run("approve", run.id, "--edit")
+    project.kill_supervisor()
+    project.run("status")
+    wait_for(lambda: states(project, run)["release"] == "waiting", "the second approval")
+    project.run("approve", run.id)
+    assert finish(project, run).result == "My plan; The release"
+
+
+def test_an_edit_approves_no_step_but_the_one_that_it_opened(project, monkeypatch):
+    run, editor = at_the_first_of_two_approvals(project), Latch(project)
+    monkeypatch.setitem(project.env, "EDITOR", f"sh {project.write('editor', editor.line)}")
+    editing = project.start("approve", run.id, "--edit")
+    editor.wait_until_reached()
+    project.run("approve", run.id)
+    wait_for(lambda: states(project, run)["release"] == "waiting", "the second approval")
+    editor.open()
+    assert "No such step" in editing.communicate("n\n")[1]
+    assert states(project, run)["release"] == "waiting"
+    project.run("cancel", run.id)
+
+
 def test_cancel_stops_its_tasks_and_commands(project):
     task, command = Latch(project), Latch(project)
     flow = f"""

@@ -132,8 +132,9 @@ def approve(
     """
     with Client() as client:
         text = read_text(file) if file else answer
-        if edit:
-            text = text or client.runs.approval(run_id, step).text or ""
+        if edit:  # another step may be waiting by the time that the editor closes
+            waiting = client.runs.approval(run_id, step)
+            step, text = waiting.name, text or waiting.text
         while True:
             text = _edited(text or "") if edit else text
             try:

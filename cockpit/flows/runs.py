@@ -82,11 +82,12 @@ class Runs:
 
     def approve(self, run: Run, name: str | None, text: str | None) -> None:
         step = self.waiting(run, name)
-        if step.expect == REPLY and (text or "").strip() in ("", step.text):
+        offered = step.text or ""
+        approved = offered if text is None else text.rstrip()  # editors end a file with a newline
+        if step.expect == REPLY and approved.strip() in ("", offered.strip()):
             raise BadInput(
                 f'{step.name} asks you something. Answer: cockpit approve {run.id} "TEXT"'
             )
-        approved = (step.text or "") if text is None else text
         try:
             READERS.get(step.expect or "", str)(approved)
         except ValueError as error:
