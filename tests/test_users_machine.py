@@ -3,6 +3,7 @@
 import shutil
 import stat
 import subprocess
+import sys
 
 import psutil
 import pytest
@@ -234,3 +235,16 @@ def test_a_fault_of_the_supervisor_is_told_and_logged_without_a_secret(project):
         Connection(project.paths, print).call("status", **{key: 1})
     log = project.paths.log.read_text()
     assert "Traceback" in log and "[redacted]" in log and key not in log + str(told.value)
+
+
+def test_a_fault_that_ends_the_supervisor_is_logged_without_a_secret(tmp_path):
+    crash = (
+        "import os; from cockpit.core.secrets import Redactor; from cockpit.supervisor import log; "
+        "log.log_to('log', Redactor()); raise KeyError(os.environ['KEY'])"
+    )
+    env = {"KEY": (key := "sk-" + "k3x9" * 10)}
+    ended = subprocess.run(
+        [sys.executable, "-c", crash], cwd=tmp_path, env=env, capture_output=True
+    )
+    log = (tmp_path / "log").read_text()
+    assert "KeyError: '[redacted]'" in log and key not in log + ended.stderr.decode()

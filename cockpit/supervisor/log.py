@@ -1,6 +1,7 @@
 """The supervisor's own log, of its faults. Each record is redacted."""
 
 import logging
+import sys
 from collections.abc import Callable
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
@@ -14,3 +15,4 @@ def log_to(file: Path, redact: Callable[[str], str]) -> None:
     handler = RotatingFileHandler(file, maxBytes=1 << 20, backupCount=1, delay=True)
     handler.setFormatter(Redacting("%(asctime)s %(name)s %(message)s"))
     logging.basicConfig(handlers=[handler])
+    sys.excepthook = lambda _, error, __: logging.critical("it has ended", exc_info=error)
