@@ -24,7 +24,7 @@ from scripts.bench.timing import (
 from tests.harness import Model, Project, chat_pane, free_port, wait_for
 
 ALLOWANCE_MS = 3
-IN_A_ROW = 100
+REQUESTS = 300
 _TOOL = {"type": "function", "function": {"name": "look", "parameters": {"type": "object"}}}
 _TALK = [{"role": role, "content": "word " * 200} for role in ("user", "assistant")]
 _HELLO = [{"role": "user", "content": "hi"}]
@@ -73,8 +73,7 @@ def plugin(rounds: int) -> None:
                 most = ms["plain"] + ALLOWANCE_MS
                 row(f"A request: {name}", ms["ours"], ms["plain"], "plain LiteLLM", at_most=most)
             # Billing comes after the answer, so the times above leave it out.
-            ours = _cpu_ms(project, "cockpit.models.serve", pane)
-            theirs = _cpu_ms(project, "--config", plain)
+            ours, theirs = _cpu_ms(project, {"cockpit.models.serve": pane, "--config": plain})
             work = "The proxy's CPU time for a small request"
             row(work, ours, theirs, "plain LiteLLM", at_most=theirs + ALLOWANCE_MS)
 
@@ -114,9 +113,17 @@ def _plain_litellm(project: Project) -> Iterator[httpx.Client]:
             server.kill()
 
 
-def _cpu_ms(project: Project, argument: str, client: httpx.Client) -> float:
-    server: psutil.Process = next(p for p in project.processes() if argument in p.cmdline())
-    before = sum(server.cpu_times()[:2])
-    for _ in range(IN_A_ROW):
-        _request(client, BODIES["small, streamed"])
-    return (sum(server.cpu_times()[:2]) - before) * 1000 / IN_A_ROW
+def _cpu_ms(project: Project, clients: dict[str, httpx.Client]) -> list[float]:
+    """For each server, known by a word of its command. They are asked in turn."""
+    servers: list[psutil.Process] = [
+        next(p for p in project.processes() if word in p.cmdline()) for word in clients
+    ]
+
+    def spent() -> list[float]:
+        return [sum(server.cpu_times()[:2]) * 1000 / REQUESTS for server in servers]
+
+    before = spent()
+    for _ in range(REQUESTS):
+        for client in clients.values():
+            _request(client, BODIES["small, streamed"])
+    return [now - then for now, then in zip(spent(), before, strict=True)]

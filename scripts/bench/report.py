@@ -1,6 +1,7 @@
 """The report and the lists of a large shift, and of one that is ten times as large."""
 
 import sys
+from statistics import median
 
 from scripts.bench.ledger import fill
 from scripts.bench.timing import command, medians, row, timed
@@ -34,16 +35,15 @@ def growth(rounds: int) -> None:
         fill(usual, TASKS)
         fill(large, 10 * TASKS)
         for name in _LISTS:
-            for unit, small, big in zip(
-                ("ms", "MB"), _cost(usual, name), _cost(large, name), strict=True
-            ):
+            costs = [(_cost(usual, name), _cost(large, name)) for _ in range(min(rounds, 3))]
+            for unit in ("ms", "MB"):
+                small, big = (median(pair[size][unit] for pair in costs) for size in (0, 1))
                 work, beside = f"`{name}`, {10 * TASKS:,} tasks", f"{TASKS:,} tasks"
                 row(work, big, small, beside, unit=unit, at_most=10 * small)
 
 
-def _cost(project: Project, name: str) -> tuple[float, float]:
+def _cost(project: Project, name: str) -> dict[str, float]:
     """Its time, and its peak of memory."""
     # Started from here, it would inherit this large process's peak.
     launch = command(project, sys.executable, "-c", _PEAK, "cockpit", name)
-    ms = timed(launch)
-    return ms, int((project.root / "peak").read_text()) / 1024
+    return {"ms": timed(launch), "MB": int((project.root / "peak").read_text()) / 1024}
