@@ -180,10 +180,7 @@ class Steward:
         task = self._ledger.task(turn.task)
         try:
             if self._space:
-                for other in self._branches.workspaces.values():
-                    if other is not self._space and other.branch == self._space.branch_for(task):
-                        await other.leave(other.branch)
-                await self._space.enter(task)
+                await self._branches.hand_to(self._space, task.id)
                 await self._set_up()
             elif not task.base and self._workshop.has_repository:
                 self._ledger.amend(task.id, base=await self._base_for(task))

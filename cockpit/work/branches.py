@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from cockpit.core.errors import BadInput, CockpitError, Refused
 from cockpit.core.plan import PanePlan
@@ -40,11 +41,21 @@ class Branches:
         self.baselines = Baselines(workshop)
         self.landing = asyncio.Lock()
         """Merges and discards are one at a time."""
+        self._handing = WeakValueDictionary[str, asyncio.Lock]()
 
     def pane_of(self, work: Branch) -> PanePlan:
         """One that has left the layout is stood in for."""
         panes = (pane for pane in self._workshop.plan.panes if pane.name == work.pane)
         return next(panes, self._workshop.stand_in(work.pane))
+
+    async def hand_to(self, space: Workspace, task_id: str) -> None:
+        """Put a worktree on the task's branch. A pane that let it go may still be on its way."""
+        async with self._handing.setdefault(task_id, asyncio.Lock()):
+            task = self._ledger.task(task_id)
+            for other in self.workspaces.values():
+                if other is not space and other.branch == space.branch_for(task):
+                    await other.leave(other.branch)
+            await space.enter(task)
 
     async def open_for(self, run_id: str) -> str:
         """The branch in which a run gathers its work."""

@@ -126,7 +126,8 @@ class Workspace:
     @_alone
     async def leave(self, branch: str) -> None:
         """Another pane takes that branch over."""
-        if self.branch == branch and not self.in_use:
+        is_at_work = any(turn.started for turn in self._ledger.turns_in_hand(self.plan.name))
+        if self.branch == branch and not is_at_work:
             await self._save_strays()
             await self._go_home()
 
@@ -166,9 +167,12 @@ class Workspace:
         """Whether no work or checkout of another's is on a branch, with the worktree at `at`."""
         if not (tip := self._repository.tip(branch)):
             return True
+        is_ours = at is not None and (at.name, at.head) == (branch, tip)
+        return is_ours and await self._is_unshared(branch)
+
+    async def _is_unshared(self, branch: str) -> bool:
         holders = await in_thread(self._repository.holders, branch)
-        is_held = any(holder.top != self.tree.path.resolve() for holder in holders)
-        return at is not None and (at.name, at.head) == (branch, tip) and not is_held
+        return all(holder.top == self.tree.path.resolve() for holder in holders)
 
     async def _start_of(self, branch: str, onto: str | None = None) -> Branch:
         if work := self._ledger.branches().get(branch):
@@ -254,8 +258,11 @@ class Workspace:
     async def _save(self, task: Task | None) -> Violation | None:
         name, at = self.plan.name, self._position()
         branch = (task and task.branch) or at.name
-        is_on_it = self.tree.head().branch == branch
-        if not is_on_it and not await self._is_vacant(branch, replace(at, name=branch)):
+        if self.tree.head().branch == branch:
+            may_commit = await self._is_unshared(branch)
+        else:
+            may_commit = await self._is_vacant(branch, replace(at, name=branch))
+        if not may_commit:
             branch = spare_for(branch)  # someone else has moved or taken it meanwhile
         task_id = task.id if task else None
         permitted, advice = self._keeper.permitted(task_id), self._keeper.advice(task_id)
